@@ -1,6 +1,6 @@
 // Package job runs commands that outlive the call, the connection and this process.
 //
-// All that is known of a job is in its folder on the host, which docs/sessions.md describes and later
+// All that is known of a job is in its folder on the host, which docs/jobs.md describes and later
 // releases must go on reading. A supervising sh waits for the command and records its exit code.
 package job
 

@@ -6,6 +6,7 @@
 cache=${SSH_MCP_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ssh-mcp-test}
 export SSH_MCP_TEST_CACHE=$cache
 unpacked=$cache/root
+variants=$cache/variants
 
 # The program is built as it is released. The same flags everywhere also let all steps share one compilation.
 export CGO_ENABLED=0
@@ -41,28 +42,67 @@ provide() {
 	unpack "${missing[@]}"
 }
 
-# unpack PACKAGE... also takes the dependencies that are not installed. It keeps package lists of its own, so it
-# needs no root and leaves the machine's as they are.
-unpack() (
-	mkdir -p "$cache"/apt/lists/partial "$unpacked"/usr/{bin,sbin,lib} "$unpacked"/etc || exit
+# provide_variants PACKAGE... unpacks each package into a folder of its own, where only a test that asks for it
+# finds it. The libraries that it needs go with the other programs.
+provide_variants() {
+	local package missing=()
+	for package; do
+		[[ -d $variants/$package ]] || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	say "Unpacking into $variants (nothing is installed or started): ${missing[*]}"
+	with_apt unpack_variants "${missing[@]}"
+}
+
+# unpack PACKAGE... also takes the dependencies that are not installed.
+unpack() { with_apt unpack_with_dependencies "$@"; }
+
+# with_apt COMMAND... runs a command in an empty folder, with "${apt[@]}" ready. That apt-get keeps package lists of
+# its own, so it needs no root and leaves the machine's as they are.
+with_apt() (
+	mkdir -p "$cache"/apt/lists/partial "$variants" || exit
 	work=$(mktemp -d "$cache/download.XXXXXX") && cd "$work" || exit
 	trap 'rm -rf "$work"' EXIT
 	apt=(apt-get -qq -o "Dir::State::lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" -o Debug::NoLocking=1
 		-o "APT::Sandbox::User=$(id -un)")
 	# The machine's hooks would tidy the machine's folders.
 	printf '#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n' >apt.conf
-	"${apt[@]}" -c apt.conf update || exit
-	# An upgrade shows the installed version in brackets before the new one in parentheses.
-	plan=$("${apt[@]}" install --simulate --no-install-recommends "$@") || exit
-	awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' <<<"$plan" | xargs "${apt[@]}" download || exit
-	for folder in bin sbin lib; do
-		ln -sfn "usr/$folder" "$unpacked/$folder"
-	done
-	for package in *.deb; do
-		dpkg-deb --fsys-tarfile "$package" |
-			tar -x -C "$unpacked" --keep-directory-symlink --no-same-owner --no-same-permissions || exit
-	done
+	"${apt[@]}" -c apt.conf update && "$@"
 )
+
+# download_missing PACKAGE... downloads those of the packages and of their dependencies that are not installed.
+download_missing() {
+	local plan
+	plan=$("${apt[@]}" install --simulate --no-install-recommends "$@") || return
+	# An upgrade shows the installed version in brackets before the new one in parentheses.
+	awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' <<<"$plan" | xargs -r "${apt[@]}" download
+}
+
+# extract FOLDER DEB... unpacks packages as if FOLDER were the root, with /bin, /sbin and /lib merged into /usr.
+extract() {
+	local root=$1 folder deb
+	shift
+	mkdir -p "$root"/usr/{bin,sbin,lib} "$root"/etc || return
+	for folder in bin sbin lib; do
+		ln -sfn "usr/$folder" "$root/$folder"
+	done
+	for deb; do
+		[[ -f $deb ]] || continue
+		dpkg-deb --fsys-tarfile "$deb" |
+			tar -x -C "$root" --keep-directory-symlink --no-same-owner --no-same-permissions || return
+	done
+}
+
+unpack_with_dependencies() { download_missing "$@" && extract "$unpacked" ./*.deb; }
+
+unpack_variants() {
+	local package
+	download_missing "$@" && "${apt[@]}" download "$@" || return
+	for package; do
+		extract "$package" "$package"_*.deb && rm "$package"_*.deb || return
+	done
+	extract "$unpacked" ./*.deb && mv "$@" "$variants"
+}
 
 # provide_npm NAME PACKAGE... puts packages into a folder of the cache, which SSH_MCP_TEST_NPM then names.
 provide_npm() {

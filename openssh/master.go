@@ -187,7 +187,7 @@ func (l *link) retireCurrent() {
 // Retire makes the next call log in afresh, and reports whether there was a master to leave.
 // No running command is cut.
 func (c *Conn) Retire() bool {
-	c.link.values.Clear()
+	c.link.learnt.Clear()
 	if !c.Multiplexed() {
 		return false
 	}

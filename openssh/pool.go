@@ -39,7 +39,9 @@ type link struct {
 	refusedAt time.Time
 	// shunned is a master of the user's own that stopped answering, or that they asked us to leave.
 	shunned *master
-	values  sync.Map
+
+	// attached and learnt hold the values of [Attached] and [Learnt], by type.
+	attached, learnt sync.Map
 }
 
 // pool bounds the links that this process holds.
@@ -159,14 +161,19 @@ func (c *Conn) Client() *Client { return c.link.client }
 func (c *Conn) Multiplexed() bool { return c.link.folders.control != "" }
 
 // Attached returns the one value of type T that lives as long as the connection's place in the pool.
-// Packages above this one keep there what they have learnt of the host.
-func Attached[T any](c *Conn) *T {
-	value, ok := c.link.values.Load((*T)(nil))
+// Packages above this one keep there what calls under way share, such as locks.
+func Attached[T any](c *Conn) *T { return valueIn[T](&c.link.attached) }
+
+// Learnt is [Attached] for what is known of the host. [Conn.Retire] and [Client.Forget] drop it.
+func Learnt[T any](c *Conn) *T { return valueIn[T](&c.link.learnt) }
+
+func valueIn[T any](values *sync.Map) *T {
+	value, ok := values.Load((*T)(nil))
 	if !ok {
-		value, _ = c.link.values.LoadOrStore((*T)(nil), new(T))
+		value, _ = values.LoadOrStore((*T)(nil), new(T))
 	}
-	attached, _ := value.(*T)
-	return attached
+	typed, _ := value.(*T)
+	return typed
 }
 
 // TakeNotes returns what the user should be told about the connection, such as a host key that

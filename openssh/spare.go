@@ -143,6 +143,10 @@ func (l *link) takeSpare(m *master, spec Spec) *Channel {
 	return s.channel
 }
 
+// DropSpares closes the channels that were opened in advance. Call it after changing something on the host
+// that their shells may have read, such as an rc file.
+func (c *Conn) DropSpares() { c.link.dropSpares() }
+
 func (l *link) dropSpares() {
 	every := func(*spare) bool { return true }
 	for s := l.removeSpare(every); s != nil; s = l.removeSpare(every) {

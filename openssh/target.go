@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,11 +49,28 @@ func SplitUser(destination string) (user, host string) {
 	return user, host
 }
 
+// ErrPasswordInName refuses a name that seems to hold a password, and does not repeat it.
+var ErrPasswordInName = badTarget("the host or username has the form user:password, which would show the password in process " +
+	"lists and logs. Give user@host with no URL around it, and the password in password. If the user's name does hold a colon, " +
+	"as at some gateways, set it with User in the ssh config or as a profile's username")
+
+// HoldsPassword reports whether destination has the form user:password@host, in a URL or not.
+func HoldsPassword(destination string) bool {
+	userinfo := destination[:max(0, strings.LastIndexByte(destination, '@'))]
+	return strings.Contains(urlScheme.ReplaceAllString(userinfo, ""), ":")
+}
+
+var urlScheme = regexp.MustCompile(`(?i)^\s*(ssh|sftp|scp)://`)
+
 // Validate refuses a host or user that could be read as an option, or expanded by the shell that
 // runs a ProxyCommand or a Match exec. ssh itself checks only from 9.6.
 func (t Target) Validate() error {
 	const shellText = "'\"`$;&<>|(){}[]*?!#~,"
 	switch {
+	case HoldsPassword(t.Host), t.Profile == "" && HoldsPassword(t.User+"@"):
+		return ErrPasswordInName
+	case urlScheme.MatchString(t.User):
+		return badTarget("the host is a URL; give host, port and username separately")
 	case t.Host == "":
 		return badTarget("the host is empty")
 	case strings.Contains(t.Host, "://"):

@@ -121,7 +121,8 @@ func (c *Client) Sharing() (dir, whyNot string, err error) {
 func (c *Client) Forget() {
 	c.AllowRetry()
 	for _, l := range c.pool.all() {
-		l.values.Clear()
+		l.learnt.Clear()
+		l.dropSpares()
 	}
 }
 

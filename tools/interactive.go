@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
 )
 
 var interactiveTools = []*tool{terminalTool, tunnelTool}
@@ -148,6 +152,16 @@ func (r *registry[T]) Close() {
 		closing.Go(func() { r.close(e) })
 	}
 	closing.Wait()
+}
+
+// admitUnprobed applies the rules for a host to a connection on which nothing may run but what the caller
+// asked for. A probe could start a forced command, or be typed into a device's menu.
+func (c *call) admitUnprobed(ctx context.Context, d *destination, conn *openssh.Conn) error {
+	host, err := run.Attach(ctx, conn, run.Verbatim)
+	if err != nil {
+		return err
+	}
+	return c.admitHost(ctx, d, host)
 }
 
 // noteOneCall warns a caller whose process, and so what it has just opened, is about to end.

@@ -169,13 +169,16 @@ func (c *call) openTerminal(ctx context.Context, terminals *registry[openTermina
 		// A short timeout is meant for the output, and must not cut the login.
 		ctx, cancel := context.WithTimeout(ctx, max(in.Timeout.or(0), defaultTimeout))
 		defer cancel()
-		if in.Command != "" {
-			// The guard may have to look at the host. Without a command nothing else runs there, not even a probe.
-			if _, err := c.connectTo(ctx, d); err != nil {
-				return openTerminal{}, err
-			}
-		}
 		conn, err := c.lease(ctx, d)
+		if err != nil {
+			return openTerminal{}, err
+		}
+		if in.Command == "" {
+			err = c.admitUnprobed(ctx, d, conn)
+		} else {
+			// The guard may have to look at the host.
+			_, err = c.connectTo(ctx, d)
+		}
 		if err != nil {
 			return openTerminal{}, err
 		}

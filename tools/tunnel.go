@@ -132,6 +132,10 @@ func (c *call) openTunnel(ctx context.Context, tunnels *registry[*tunnel.Tunnel]
 		if err != nil {
 			return nil, err
 		}
+		if err := c.admitUnprobed(ctx, d, conn); err != nil {
+			conn.Release()
+			return nil, err
+		}
 		opened, doubt, err := tunnel.Open(ctx, conn, spec)
 		c.note(append(conn.TakeNotes(), doubt)...)
 		return opened, err

@@ -55,6 +55,8 @@ type View struct {
 // Exchange types, waits, and returns what is new. ctx's deadline ends the wait; if ctx is cancelled,
 // or the error is not nil, the output stays unread.
 func (t *Terminal) Exchange(ctx context.Context, request Request) (View, error) {
+	// What runs in the terminal may change an rc file that a spare channel's shell has already read.
+	defer t.conn.DropSpares()
 	w := wait{screen: request.Screen, typed: request.Input != "" || len(request.Keys) > 0}
 	t.mu.Lock()
 	w.after = t.seen

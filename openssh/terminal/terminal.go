@@ -30,6 +30,7 @@ const (
 
 // Terminal is one session. It is safe for concurrent use, and must be closed.
 type Terminal struct {
+	conn    *openssh.Conn
 	channel *openssh.Channel
 	pty     *os.File
 	// typing lets one writer at a time use the pty, with a deadline of its own.
@@ -72,7 +73,10 @@ func Open(ctx context.Context, conn *openssh.Conn, command string, cols, rows in
 		_ = ours.Close()
 		return nil, err
 	}
-	t := &Terminal{channel: channel, pty: ours, typing: make(chan struct{}, 1), answers: make(chan []byte, 16), ended: make(chan struct{})}
+	t := &Terminal{
+		conn: conn, channel: channel, pty: ours,
+		typing: make(chan struct{}, 1), answers: make(chan []byte, 16), ended: make(chan struct{}),
+	}
 	t.display = newDisplay(cols, rows, func(answer []byte) {
 		select {
 		case t.answers <- answer:
@@ -133,6 +137,7 @@ func (t *Terminal) drain(farewell *regexp.Regexp) {
 	}
 	t.channel.Close()
 	_ = t.pty.Close()
+	t.conn.DropSpares()
 	close(t.ended)
 }
 

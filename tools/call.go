@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -39,6 +40,8 @@ type call struct {
 	// fleet holds the admitted hosts of an input that is a fleetInput.
 	fleet     []*destination
 	admission admission
+	// reached is set once the handler has been given a host. From then on a refusal does not prove that nothing was done.
+	reached atomic.Bool
 
 	mu       sync.Mutex
 	notes    []string
@@ -68,10 +71,7 @@ func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessag
 		}
 		names = append(names, offer.name)
 	}
-	if len(names) == 0 {
-		return Result{}, fmt.Errorf("no tool %q is offered", name)
-	}
-	return Result{}, fmt.Errorf("no tool %q is offered; the nearest is %s", name, schema.Nearest(name, names))
+	return Result{}, fmt.Errorf("no tool %q is offered%s", name, schema.Suggest(name, names))
 }
 
 func (c *call) run(ctx context.Context, arguments json.RawMessage, report func(Progress)) Result {

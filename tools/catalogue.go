@@ -45,7 +45,7 @@ func ParseSelection(list string) (Selection, error) {
 			name = "ssh_" + name
 		}
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%q is no tool or family; the nearest is %s", name, schema.Nearest(name, known))
+			return nil, fmt.Errorf("%q is no tool or family%s", name, schema.Suggest(name, known))
 		}
 		selection = append(selection, name)
 	}

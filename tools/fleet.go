@@ -24,7 +24,7 @@ var multiExecTool = define(spec[multiExecInput, *fleetResult]{
 const maxHosts = 1000
 
 type multiExecInput struct {
-	Hosts   []string          `json:"hosts"   required:"true" role:"target" doc:"Names, or patterns over known hosts: web-*, !web-3"`
+	Hosts   []string          `json:"hosts"   required:"true" max:"1000" role:"target" doc:"Names, or patterns over known hosts: web-*, !web-3"`
 	Command string            `json:"command" required:"true" role:"command"`
 	Env     map[string]string `json:"env"     role:"env"`
 	Cwd     string            `json:"cwd"     role:"dir"`
@@ -39,14 +39,7 @@ type multiExecInput struct {
 }
 
 func (in *multiExecInput) validate() error {
-	if len(in.Hosts) > maxHosts {
-		return tooManyHosts(len(in.Hosts))
-	}
 	return run.Command{Text: in.Command, Env: in.Env, Dir: in.Cwd}.Validate()
-}
-
-func tooManyHosts(count int) error {
-	return fmt.Errorf("no host was contacted: hosts names %d, over the limit of %d a call", count, maxHosts)
 }
 
 // fleetTargets returns each host once, in the order given.
@@ -92,7 +85,7 @@ func (in *multiExecInput) fleetTargets(s *Server) ([]target, error) {
 	case len(targets) == 0:
 		return nil, errors.New("hosts names no host")
 	case len(targets) > maxHosts:
-		return nil, tooManyHosts(len(targets))
+		return nil, fmt.Errorf("no host was contacted: hosts names %d, over the limit of %d a call", len(targets), maxHosts)
 	}
 	return targets, nil
 }

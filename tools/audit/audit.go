@@ -3,15 +3,19 @@ package audit
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Entry is one line. A call has two, with the same Call.
@@ -72,7 +76,7 @@ type Log struct {
 	path string
 
 	mu   sync.Mutex
-	torn bool // the last write stopped in mid-line
+	torn bool // our own last write stopped in mid-line, which is all that is known of a file that cannot be read
 }
 
 // Open creates the file at path if it is missing, and checks that it can be written.
@@ -93,23 +97,54 @@ func (l *Log) open() (*os.File, error) {
 	return os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
-// Write appends entry, with its Time and PID filled in. The line goes out in
-// one write to a file in append mode, which the system keeps whole.
+// Write appends entry, with its Time and PID filled in. The line goes out in one write to a file in
+// append mode, which the system keeps whole. It starts a new line if any writer left the last one torn.
 func (l *Log) Write(entry Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	entry.Time, entry.PID = time.Now().UTC(), os.Getpid()
-	line := Encode(entry)
-	if l.torn {
-		line = append([]byte{'\n'}, line...)
-	}
 	file, err := l.open()
 	if err != nil {
 		return err
+	}
+	entry.Time, entry.PID = time.Now().UTC(), os.Getpid()
+	line := Encode(entry)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		defer l.lock()()
+		if torn, err := endsInMidLine(l.path); err == nil {
+			l.torn = torn
+		}
+	}
+	if l.torn {
+		line = append([]byte{'\n'}, line...)
 	}
 	written, err := file.Write(line)
 	if written > 0 {
 		l.torn = err != nil
 	}
 	return errors.Join(err, file.Close())
+}
+
+// lock keeps other servers from writing between our look at the file's end and our write. A record
+// matters more than that, so Write goes on without the lock if a suspended server holds it.
+func (l *Log) lock() (unlock func()) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	lock := flock.New(l.path)
+	_, _ = lock.TryLockContext(ctx, time.Millisecond)
+	return func() { _ = lock.Close() }
+}
+
+func endsInMidLine(path string) (bool, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return false, err
+	}
+	var last [1]byte
+	_, err = file.ReadAt(last[:], size-1)
+	return last[0] != '\n', err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -21,10 +22,14 @@ const maxInteger = 1<<53 - 1
 // It is generous about form: names match whatever their case and underscores, "22", "true" and JSON
 // inside a string become the declared type, null is absent, one item is a list of one, and a list
 // given for a singular name goes to its plural. It is strict about meaning: a name that is neither
-// known nor in ignored, or a value that fits no reading, is an error.
+// known nor in ignored, or a value that fits no reading, is an error. A list or a map that is too
+// long is refused before its entries are decoded.
 func Decode(arguments json.RawMessage, input any, ignored ...string) error {
 	if isNull(arguments) {
 		arguments = json.RawMessage("{}")
+	}
+	if !json.Valid(arguments) {
+		return errors.New("the arguments must be an object")
 	}
 	return decodeStruct(arguments, reflect.ValueOf(input).Elem(), "", ignored)
 }
@@ -50,9 +55,13 @@ func find(fields []Field, name string) (Field, bool) {
 }
 
 func decodeStruct(raw json.RawMessage, into reflect.Value, prefix string, ignored []string) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(unwrap(raw, '{'), &given) != nil {
-		return fmt.Errorf("%s must be an object", cmp.Or(strings.TrimSuffix(prefix, "."), "the arguments"))
+	path := strings.TrimSuffix(prefix, ".")
+	if raw = unwrap(raw, '{'); raw[0] != '{' {
+		return fmt.Errorf("%s must be an object", cmp.Or(path, "the arguments"))
+	}
+	given, err := members(raw, cmp.Or(path, "the object of arguments"), maxMembers)
+	if err != nil {
+		return err
 	}
 	fields := Fields(into.Type())
 	givenAs := map[string]string{}
@@ -107,8 +116,20 @@ func unwrap(raw json.RawMessage, starts ...byte) json.RawMessage {
 
 // isList is true of an array, and of a string that holds an array of strings, which no shell test is.
 func isList(raw json.RawMessage) bool {
-	var items []string
-	return bytes.TrimSpace(raw)[0] == '[' || (json.Unmarshal(unwrap(raw, '['), &items) == nil && len(items) > 0)
+	if raw[0] == '[' {
+		return true
+	}
+	list, hasString := unwrap(raw, '['), false
+	if list[0] != '[' {
+		return false
+	}
+	for item := range parts(list) {
+		if item[0] != '"' && !isNull(item) {
+			return false
+		}
+		hasString = true
+	}
+	return hasString
 }
 
 func (f Field) decode(raw json.RawMessage, into reflect.Value, path string, ignored []string) error {
@@ -120,23 +141,7 @@ func (f Field) decode(raw json.RawMessage, into reflect.Value, path string, igno
 	case reflect.Struct:
 		return decodeStruct(raw, into, path+".", ignored)
 	case reflect.Slice:
-		items := []json.RawMessage{raw}
-		if list := unwrap(raw, '['); list[0] == '[' {
-			items = nil
-			if err := json.Unmarshal(list, &items); err != nil {
-				return err
-			}
-		}
-		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
-		for i, item := range items {
-			if isNull(item) {
-				return fmt.Errorf("%s[%d] is null", path, i)
-			}
-			if err := f.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", path, i), ignored); err != nil {
-				return err
-			}
-		}
-		return nil
+		return f.decodeList(raw, into, path, ignored)
 	case reflect.Map:
 		return f.decodeMap(raw, into, path)
 	case reflect.String:
@@ -151,6 +156,34 @@ func (f Field) decode(raw json.RawMessage, into reflect.Value, path string, igno
 	default:
 		return f.decodeInteger(raw, into, path)
 	}
+}
+
+// mostEntries is the limit of a list or a map.
+func (f Field) mostEntries() int {
+	if most, err := strconv.Atoi(f.tag.Get("max")); err == nil {
+		return most
+	}
+	return maxEntries
+}
+
+func (f Field) decodeList(raw json.RawMessage, into reflect.Value, path string, ignored []string) error {
+	items := []json.RawMessage{raw}
+	if list := unwrap(raw, '['); list[0] == '[' {
+		if _, err := countEntries(list, path, f.mostEntries()); err != nil {
+			return err
+		}
+		items = slices.Collect(parts(list))
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+	for i, item := range items {
+		if isNull(item) {
+			return fmt.Errorf("%s[%d] is null", path, i)
+		}
+		if err := f.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", path, i), ignored); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // scalar returns a number or a boolean as text, whether or not it came in quotes.
@@ -170,7 +203,7 @@ func (f Field) decodeString(raw json.RawMessage, into reflect.Value, path string
 	if values := f.list("enum"); values != nil {
 		at := slices.IndexFunc(values, func(value string) bool { return fold(value) == fold(text) })
 		if at < 0 {
-			return fmt.Errorf("%w; the nearest is %s", f.junk(path, "one of "+strings.Join(values, ", "), raw), Nearest(text, values))
+			return fmt.Errorf("%w%s", f.junk(path, "one of "+strings.Join(values, ", "), raw), Suggest(text, values))
 		}
 		text = values[at]
 	}
@@ -197,9 +230,13 @@ func (f Field) decodeInteger(raw json.RawMessage, into reflect.Value, path strin
 
 // decodeMap fills a map of strings. A number or a boolean is its own text, as in a shell.
 func (f Field) decodeMap(raw json.RawMessage, into reflect.Value, path string) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(unwrap(raw, '{'), &given) != nil {
+	object := unwrap(raw, '{')
+	if object[0] != '{' {
 		return f.junk(path, "an object of strings", raw)
+	}
+	given, err := members(object, path, f.mostEntries())
+	if err != nil {
+		return err
 	}
 	values := make(map[string]string, len(given))
 	for key, value := range given {

@@ -2,6 +2,7 @@ package schema_test
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ type input struct {
 	Signal    string            `json:"signal"     enum:"TERM,KILL"`
 	Env       map[string]string `json:"env"        role:"env"`
 	Password  string            `json:"password"   role:"secret"`
-	Files     []entry           `json:"files"`
+	Files     []entry           `json:"files"      max:"3"`
 }
 
 func TestDecodeIsGenerousAboutForm(t *testing.T) {
@@ -60,6 +61,7 @@ func TestDecodeIsStrictAboutMeaning(t *testing.T) {
 		`[]`:                               "the arguments must be an object",
 		`{"sduo":true}`:                    `unknown argument "sduo"; the nearest is sudo`,
 		`{"use_sudo":true}`:                "the nearest is sudo",
+		`{"wait":1}`:                       `unknown argument "wait". Nothing was done`,
 		`{"sudo":"yes"}`:                   `sudo must be true or false, not "yes"`,
 		`{"sudo":true,"Sudo":false}`:       "sudo is given twice",
 		`{"port":0}`:                       "port must be an integer from 1 to 65535, not 0",
@@ -70,6 +72,8 @@ func TestDecodeIsStrictAboutMeaning(t *testing.T) {
 		`{"signal":"KIL"}`:                 "the nearest is KILL",
 		`{"command":["a",1]}`:              "commands[1] must be a string, not 1",
 		`{"commands":[null]}`:              "commands[0] is null",
+		`{"files":[{},{},{},{}]}`:          "files has 4 entries, over the limit of 3",
+		`{"files":"[{},{},{},{}]"}`:        "files has 4 entries, over the limit of 3",
 		`{"files":[{}]}`:                   "files[0].path is required",
 		`{"files":[{"path":"a","pth":1}]}`: `unknown argument "files[0].pth"`,
 		`{"password":31337}`:               "password must be a string",
@@ -78,6 +82,48 @@ func TestDecodeIsStrictAboutMeaning(t *testing.T) {
 		err := schema.Decode(json.RawMessage(arguments), new(input))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "31337") {
 			t.Errorf("%s gave %v; want %q", arguments, err, want)
+		}
+	}
+}
+
+// Lists and maps are split by our own code, so encoding/json is the judge.
+func TestDecodeSplitsAsEncodingJSONDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func() string {
+		var text strings.Builder
+		for range random.IntN(6) {
+			text.WriteRune([]rune("\\\",:[]{} é\n")[random.IntN(11)])
+		}
+		return text.String()
+	}
+	for range 2000 {
+		want := input{Commands: []string{}, Env: map[string]string{}, Files: []entry{{word()}, {word()}}, Lines: 100}
+		for range random.IntN(4) {
+			want.Commands, want.Env[word()] = append(want.Commands, word()), word()
+		}
+		arguments, err := json.MarshalIndent(struct {
+			Commands []string
+			Env      map[string]string
+			Files    []entry
+		}{want.Commands, want.Env, want.Files}, "", " ")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got input
+		if err := schema.Decode(arguments, &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s gave %+v, %v", arguments, got, err)
+		}
+	}
+}
+
+func TestSuggestNamesOnlyWhatIsNear(t *testing.T) {
+	names := []string{"host", "timeout", "sudo", "ssh_exec", "ssh_ls"}
+	for word, want := range map[string]string{
+		"hots": "host", "hostname": "host", "timeout_ms": "timeout", "ssh_exce": "ssh_exec", "exec": "ssh_exec",
+		"wait": "", "ssh_cp": "", "": "",
+	} {
+		if got := strings.TrimPrefix(schema.Suggest(word, names), "; the nearest is "); got != want {
+			t.Errorf("%q gave %q, want %q", word, got, want)
 		}
 	}
 }

@@ -5,7 +5,7 @@
 //	doc:"..."         its description
 //	required:"true"   it must be given
 //	default:"100"     its value when absent
-//	min:"1" max:"9"   an integer's bounds
+//	min:"1" max:"9"   an integer's bounds; on a list or a map, max is the most entries (100,000 without it)
 //	enum:"a,b"        a string's values
 //	also:"old,older"  other names that it answers to
 //	hidden:"true"     it is accepted, but left out of the schema

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// maxCompared is longer than any name.
+const maxCompared = 64
+
 func unknownName(prefix, name string, fields []Field) error {
 	var names []string
 	for _, field := range fields {
@@ -16,13 +19,31 @@ func unknownName(prefix, name string, fields []Field) error {
 	if len(names) == 0 {
 		return fmt.Errorf("unknown argument %.80q: this tool takes none", prefix+name)
 	}
-	return fmt.Errorf("unknown argument %.80q; the nearest is %s. Nothing was done. The arguments are: %s",
-		prefix+name, Nearest(name, names), strings.Join(names, ", "))
+	return fmt.Errorf("unknown argument %.80q%s. Nothing was done. The arguments are: %s",
+		prefix+name, Suggest(name, names), strings.Join(names, ", "))
+}
+
+// Suggest returns "; the nearest is X" if word can be a slip for one of the candidates, and otherwise "".
+// A slip changes at most one letter in three.
+func Suggest(word string, candidates []string) string {
+	if len(candidates) == 0 {
+		return ""
+	}
+	nearest := Nearest(word, candidates)
+	a, b := fold(word[:min(len(word), maxCompared)]), fold(nearest)
+	// Every tool's name starts alike, which says nothing about which one was meant.
+	if strings.HasPrefix(nearest, "ssh_") {
+		a, b = strings.TrimPrefix(a, "ssh"), strings.TrimPrefix(b, "ssh")
+	}
+	if distance(a, b) > max(1, max(len(a), len(b))/3) {
+		return ""
+	}
+	return "; the nearest is " + nearest
 }
 
 // Nearest returns the candidate that word is most likely a slip for. There must be one.
 func Nearest(word string, candidates []string) string {
-	word = fold(word[:min(len(word), 64)])
+	word = fold(word[:min(len(word), maxCompared)])
 	return slices.MinFunc(candidates, func(a, b string) int { return distance(word, fold(a)) - distance(word, fold(b)) })
 }
 

@@ -98,7 +98,7 @@ func (f Field) schema(output bool) *Schema {
 		s.Default = json.RawMessage(value)
 	}
 	// Every byte of a schema is paid for in each conversation, and a lone lower bound says little.
-	if f.tag.Get("max") != "" && f.tag.Get("doc") != "" {
+	if s.Type == "integer" && f.tag.Get("max") != "" && f.tag.Get("doc") != "" {
 		s.Minimum, s.Maximum = json.Number(f.tag.Get("min")), json.Number(f.tag.Get("max"))
 	}
 	if output && f.Type.Kind() == reflect.Pointer && !f.omitEmpty {

@@ -14,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/schema"
 )
 
@@ -46,6 +47,7 @@ type call struct {
 	mu       sync.Mutex
 	notes    []string
 	conns    []*openssh.Conn
+	hosts    []*run.Host // those that the call has reached
 	progress Progress
 }
 
@@ -80,6 +82,9 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage, report func(P
 		defer c.reportProgress(began, report)()
 	}
 	out, err := c.perform(ctx, arguments)
+	for _, host := range c.hosts {
+		host.Release()
+	}
 	for _, conn := range c.conns {
 		c.note(conn.TakeNotes()...)
 		conn.Release()

@@ -25,7 +25,8 @@ func (c *call) openFiles(ctx context.Context, untimed bool, paths ...*string) (r
 	if err != nil {
 		return remoteFiles{}, err
 	}
-	fsys, err := files.Open(host, files.Options{SFTP: c.server.settings.FilesBySFTP, Untimed: untimed})
+	note := func(note string) { c.note(note) }
+	fsys, err := files.Open(host, files.Options{SFTP: c.server.settings.FilesBySFTP, Untimed: untimed, Note: note})
 	if err != nil {
 		return remoteFiles{}, err
 	}

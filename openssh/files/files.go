@@ -67,6 +67,9 @@ type Options struct {
 	SFTP bool
 	// Untimed lets work take any time while it makes progress. Otherwise the host's Timeout bounds each step.
 	Untimed bool
+	// Note, if set, is told what the caller should know besides an operation's result, such as where an
+	// interrupted write left a backup. It may be told the same twice.
+	Note func(note string)
 }
 
 // Open picks the way to a host's files. It costs no round trip.
@@ -179,6 +182,9 @@ type Write struct {
 	Validate string
 	// DryRun stops before anything is put in place.
 	DryRun bool
+	// Unchanged, if set, is called once all of Content has been read. Its error ends the write before
+	// anything is put in place.
+	Unchanged func() error
 	// Progress, if set, is told how many bytes the host has.
 	Progress func(done int64)
 }
@@ -204,6 +210,8 @@ var (
 	// ErrUnsure is a write that was cut off when it may have been done.
 	ErrUnsure  = errors.New("it is unknown whether the write took place. The file has all of it or none: check before you repeat it")
 	ErrChanged = errors.New("it no longer has the expected content, so nothing was written. Read it again")
+	// ErrAppeared ends the commit of a tree before its first change. A new plan will merge into the folder.
+	ErrAppeared = errors.New("another writer made one of its new directories meanwhile")
 )
 
 // problem is a failure in a host's own words.

@@ -91,9 +91,15 @@ func ReplacingMode(old, source uint32) uint32 {
 // StagingMode is the mode of a file in [Commit.Replacing] until the commit gives it its final one.
 func StagingMode(final uint32) uint32 { return final&0o777 | 0o600 }
 
+// accountName also fits the names of a directory service, such as "domain users", `CORP\ann` and "pc01$".
+// Its first character keeps it from being an option.
+const accountName = `[\pL\pN_](?:[\pL\pM\pN_.@+^'&\\ -]*[\pL\pM\pN_.@-])?\$?`
+
+var ownerPattern = regexp.MustCompile(`^$|^` + accountName + `(?::` + accountName + `)?$`)
+
 // CheckOwner refuses what is not user or user:group.
 func CheckOwner(owner string) error {
-	if ok, _ := regexp.MatchString(`^$|^\w[\w.@-]*(:\w[\w.@-]*)?$`, owner); !ok {
+	if !ownerPattern.MatchString(owner) {
 		return fmt.Errorf("owner %q is not user or user:group", owner)
 	}
 	return nil

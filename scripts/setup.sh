@@ -104,6 +104,47 @@ unpack_variants() {
 	extract "$unpacked" ./*.deb && mv "$@" "$variants"
 }
 
+# provide_from_suite SUITE PACKAGE... unpacks packages of another Debian release into the variants SUITE-PACKAGE.
+# Each has that release's libraries with it, and its programs are made to load them from where the sandbox has them.
+provide_from_suite() {
+	local suite=$1 package
+	shift
+	for package; do
+		[[ ! -d $variants/$suite-$package ]] || continue
+		say "Unpacking $package of Debian $suite into $variants"
+		provide patchelf:patchelf && with_apt unpack_from_suite "$suite" "$package" || return
+	done
+}
+
+unpack_from_suite() {
+	local suite=$1 name=$1-$2 state=$cache/apt-$1 mirror loader file
+	# shellcheck disable=SC2016 # apt-get expands it.
+	mirror=$("${apt[@]}" indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	mkdir -p "$state/lists/partial" && : >"$state/status" || return
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$state/sources.list"
+	apt+=(-o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o "Dir::State::status=$state/status"
+		-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-)
+	"${apt[@]}" -c apt.conf update && download_missing "$2" && extract "$name" ./*.deb || return
+	loader=/run/variants/$(find "$name/usr/lib" -type f -name 'ld-linux*' -print -quit)
+	while IFS= read -r file; do
+		"$(locate patchelf)" --print-interpreter "$file" &>/dev/null || continue
+		"$(locate patchelf)" --set-interpreter "$loader" --force-rpath --set-rpath "${loader%/*}" "$file" || return
+	done < <(find "$name/usr" -type f -perm -u+x -not -name '*.so*')
+	mv "$name" "$variants"
+}
+
+# provide_conda PACKAGE... makes a variant of each of conda-forge's packages.
+provide_conda() {
+	local package
+	for package; do
+		[[ ! -f $variants/$package/fetched ]] || continue
+		say "Fetching $package into $variants"
+		rm -rf "${variants:?}/$package"
+		micromamba create -qy -p "$variants/$package" -c conda-forge "$package" >&2 || return
+		: >"$variants/$package/fetched"
+	done
+}
+
 # provide_npm NAME PACKAGE... puts packages into a folder of the cache, which SSH_MCP_TEST_NPM then names.
 provide_npm() {
 	export SSH_MCP_TEST_NPM=$cache/npm-$1

@@ -19,6 +19,8 @@ const stallAfter = 120 * time.Second
 type link struct {
 	host    *run.Host
 	untimed bool
+	// note adds a note to the call's result. It is never nil.
+	note func(string)
 	// noSum says why the host is not asked to hash.
 	noSum string
 	// lastSign is when work last made progress, in Unix nanoseconds.
@@ -26,7 +28,10 @@ type link struct {
 }
 
 func newLink(host *run.Host, options Options) *link {
-	l := &link{host: host, untimed: options.Untimed}
+	l := &link{host: host, untimed: options.Untimed, note: options.Note}
+	if l.note == nil {
+		l.note = func(string) {}
+	}
 	switch quick, _ := l.hashers(); {
 	case host.Way == run.Verbatim:
 		l.noSum = "the host offers only SFTP, which cannot hash a file"

@@ -32,7 +32,7 @@ func Download(ctx context.Context, remote files.FS, job Job) (Report, error) {
 		err = downloadFile(ctx, remote, source, job, &report)
 		return report, err
 	}
-	report, err := files.EvenUnhashed(attempt)
+	report, err := replanned(attempt)
 	// A second try starts afresh, and as a stream if sftp shared the first with a script.
 	if errors.Is(err, files.ErrMismatch) && report.Bytes > files.SmallFile {
 		return attempt()

@@ -50,7 +50,7 @@ func (x Exclusion) matches(e files.Entry) bool {
 			return true
 		}
 	}
-	return e.Kind == files.Dir && files.IsStage(e.Name)
+	return files.IsStage(e.Name)
 }
 
 // query is a walk that does not enter such excluded folders as a host can tell.

@@ -21,7 +21,9 @@ type plan struct {
 	// byTime is set if some file was taken for unchanged by its size and time alone.
 	byTime bool
 
-	job                 Job
+	job Job
+	// root is the destination's.
+	root                files.Entry
 	source, destination *survey
 }
 
@@ -34,7 +36,7 @@ func makePlan(ctx context.Context, job Job, from, to files.Tree) (*plan, error) 
 	case root.Kind != "" && job.Delete && job.Rules.VitalDestination(root.Name):
 		return nil, files.At(root.Name, errors.New("delete is refused in a home or system directory. Nothing was changed"))
 	}
-	p := &plan{job: job, destination: &survey{}, report: Report{Tree: true}}
+	p := &plan{job: job, root: root, destination: &survey{}, report: Report{Tree: true}}
 	var err error
 	if p.source, err = surveyOf(ctx, job, from, nil, false); err != nil {
 		return nil, err
@@ -129,15 +131,34 @@ func (p *plan) chooseCopies(same map[string]bool) error {
 	return nil
 }
 
-// finalMode keeps the mode of what is at the destination. No setuid or setgid bit crosses machines.
+// finalMode keeps the mode of what is at the destination. No setuid or setgid bit crosses machines, but
+// a folder has the setgid bit that the destination hands down. As with chmod, an octal mode leaves that bit.
 func (p *plan) finalMode(e, old files.Entry) uint32 {
 	mode := e.Mode & 0o777
 	if e.Kind == old.Kind {
 		mode = files.ReplacingMode(old.Mode, e.Mode)
-	} else if parent := p.destination.byName["."]; e.Kind == files.Dir {
-		mode |= parent.Mode & 0o2000
 	}
-	return p.job.Mode.Apply(mode, e.Kind)
+	if e.Kind != files.Dir {
+		return p.job.Mode.Apply(mode, e.Kind)
+	}
+	inherited := p.nearestFolder(e.Name).Mode & setgid
+	if absolute := p.job.Mode.Apply(0o7777, e.Kind) == p.job.Mode.Apply(0, e.Kind); absolute {
+		return p.job.Mode.Apply(mode, e.Kind) | inherited
+	}
+	return p.job.Mode.Apply(mode|inherited, e.Kind)
+}
+
+const setgid = 0o2000
+
+// nearestFolder returns the destination's folder of that name, or else the nearest one above it.
+// For a destination that is new, that is its root, whose mode says what its parent hands down.
+func (p *plan) nearestFolder(name string) files.Entry {
+	for ; name != "."; name = path.Dir(name) {
+		if folder := p.destination.byName[name]; folder.Kind == files.Dir {
+			return folder
+		}
+	}
+	return p.root
 }
 
 func (p *plan) keep(old files.Entry, final uint32) {

@@ -88,6 +88,17 @@ func (j Job) checkKind(source files.Entry) error {
 	return nil
 }
 
+// replanned runs a transfer, and runs it again if another writer made a folder that it had planned to make.
+func replanned(transfer func() (Report, error)) (Report, error) {
+	const mostPlans = 8
+	for plans := 1; ; plans++ {
+		report, err := files.EvenUnhashed(transfer)
+		if !errors.Is(err, files.ErrAppeared) || plans == mostPlans {
+			return report, err
+		}
+	}
+}
+
 // meter reports a transfer's progress, and keeps the watch on it content.
 type meter struct {
 	job         Job

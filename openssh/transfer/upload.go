@@ -21,7 +21,7 @@ func Upload(ctx context.Context, remote files.FS, job Job) (Report, error) {
 		return report, err
 	}
 	if root.Kind == files.Dir {
-		return files.EvenUnhashed(func() (Report, error) { return uploadTree(ctx, remote, root, job) })
+		return replanned(func() (Report, error) { return uploadTree(ctx, remote, root, job) })
 	}
 	if !strings.HasSuffix(job.Remote, "/") {
 		if err = uploadFile(ctx, remote, root, job, &report); !errors.Is(err, files.ErrIsDir) {

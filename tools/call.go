@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,17 +12,10 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/schema"
-)
-
-const (
-	// workers is the most calls that mcp-go handles at once.
-	workers = 100
-	// maxRunningCalls leaves some of them for urgent calls.
-	maxRunningCalls = workers - 4
-	slotWait        = 2 * time.Second
 )
 
 // call is one use of a tool. Its methods may be used from several goroutines.
@@ -81,7 +73,11 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage, report func(P
 	if report != nil {
 		defer c.reportProgress(began, report)()
 	}
-	out, err := c.perform(ctx, arguments)
+	var out output
+	err := panics.Catch(func() (err error) {
+		out, err = c.perform(ctx, arguments)
+		return err
+	})
 	for _, host := range c.hosts {
 		host.Release()
 	}
@@ -93,16 +89,13 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage, report func(P
 	return c.render(out, err)
 }
 
-func (c *call) perform(ctx context.Context, arguments json.RawMessage) (out output, err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			c.server.log.ErrorContext(ctx, "tool panicked", "tool", c.name, "fault", fault, "stack", string(debug.Stack()))
-			out, err = nil, fmt.Errorf("ssh-mcp met a fault of its own (%v), so what was done is unknown", fault)
-		}
-	}()
+func (c *call) perform(ctx context.Context, arguments json.RawMessage) (output, error) {
 	c.input = reflect.New(c.tool.input).Interface()
 	// One client adds wait_for_previous to the arguments of every tool.
 	if err := schema.Decode(arguments, c.input, append([]string{"wait_for_previous"}, c.tool.ignored...)...); err != nil {
+		return nil, err
+	}
+	if err := refusePasswordInName(c.input); err != nil {
 		return nil, err
 	}
 	if in, ok := c.input.(interface{ validate() error }); ok {
@@ -111,24 +104,11 @@ func (c *call) perform(ctx context.Context, arguments json.RawMessage) (out outp
 		}
 	}
 	if !c.tool.urgent {
-		if err := c.server.takeSlot(ctx); err != nil {
+		release, err := c.server.slots.take(ctx, c.slotKey(), c.limits().Timeout.or(defaultTimeout))
+		if err != nil {
 			return nil, err
 		}
-		defer func() { <-c.server.slots }()
+		defer release()
 	}
 	return c.enforce(ctx)
-}
-
-func (s *Server) takeSlot(ctx context.Context) error {
-	// mcp-go hands over a call that was cancelled while it was queued.
-	if ctx.Err() == nil {
-		select {
-		case s.slots <- struct{}{}:
-			return nil
-		case <-time.After(slotWait):
-			return fmt.Errorf("nothing was done: %d calls are running, which is the limit. Let some end, and call again", maxRunningCalls)
-		case <-ctx.Done():
-		}
-	}
-	return fmt.Errorf("nothing was done: %w", context.Cause(ctx))
 }

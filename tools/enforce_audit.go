@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/audit"
 	"ssh-mcp/tools/policy"
@@ -51,15 +52,20 @@ func (t *auditTrail) end(ctx context.Context, out output, failure error, returne
 	}
 	entry := t.entry("end", failure)
 	entry.DurationMS = new(float64(time.Since(t.began).Microseconds()) / 1000)
+	_, panicked := errors.AsType[*panics.Error](failure)
 	switch {
-	case !returned:
+	case !returned, panicked:
 		entry.Outcome = string(run.Unknown)
 	case failure == nil:
 		entry.Outcome = "ok"
 	case t.invalid:
 		entry.Decision, entry.Outcome = "invalid", string(run.NotRun)
-	case entry.Rule != "" || entry.Decision == "asked":
+	// A rule can also refuse what a handler comes upon in the middle of its work.
+	case entry.Rule != "" && !t.call.reached.Load(), entry.Decision == "asked":
 		entry.Outcome = string(run.NotRun)
+	case errors.Is(context.Cause(ctx), run.ErrAbandoned):
+		// A server that ends leaves its remote commands running.
+		entry.Outcome = string(run.Unknown)
 	case ctx.Err() != nil:
 		entry.Outcome = string(run.Cancelled)
 	default:

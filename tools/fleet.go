@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"ssh-mcp/openssh"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/policy"
@@ -139,7 +141,7 @@ func executeOnFleet(ctx context.Context, c *call, in *multiExecInput) (*fleetRes
 	c.advance(0, int64(len(c.fleet)), fmt.Sprintf("0 of %d hosts", len(c.fleet)))
 	// A host that waited for a place in the pool would spend its timeout there.
 	slots := make(chan struct{}, min(in.Concurrency, c.server.ssh.Options().PoolSize))
-	var running sync.WaitGroup
+	var running errgroup.Group
 	for _, index := range c.visitingOrder(in) {
 		slots <- struct{}{}
 		switch failures := tally.failures(); {
@@ -148,18 +150,17 @@ func executeOnFleet(ctx context.Context, c *call, in *multiExecInput) (*fleetRes
 		case in.MaxFailures > 0 && failures >= in.MaxFailures:
 			tally.skip(index, fmt.Sprintf("not started: max_failures (%d) was reached", in.MaxFailures))
 		default:
-			running.Go(func() {
+			running.Go(func() error {
 				defer func() { <-slots }()
-				visit := newFleetVisit(c, index)
-				defer visit.output.Discard()
-				visit.ran, visit.err = visit.run(ctx, c, in)
-				tally.add(visit)
+				return tally.visit(index, func(v *fleetVisit) (run.Result, error) { return v.run(ctx, c, in) })
 			})
 			continue
 		}
 		<-slots
 	}
-	running.Wait()
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
 	return tally.result()
 }
 

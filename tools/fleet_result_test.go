@@ -2,6 +2,7 @@ package tools
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -54,5 +55,23 @@ func TestAThousandDifferingResultsFit(t *testing.T) {
 				t.Errorf("the report has %d lines, and must have %q: %v", len(lines), last, err)
 			}
 		})
+	}
+}
+
+func TestAPanicOnOneHostIsThatHostsUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	c := &call{
+		server: &Server{settings: Settings{MaxOutput: DefaultMaxOutput}, spool: spool.New(nil, DefaultMaxOutput)},
+		fleet:  []*destination{{name: "web-1"}, {name: "web-2"}},
+	}
+	tally := newFleetTally(c)
+	err := errors.Join(
+		tally.visit(0, func(*fleetVisit) (run.Result, error) { panic("a bug") }),
+		tally.visit(1, func(*fleetVisit) (run.Result, error) { return run.Result{Outcome: run.Exited}, nil }))
+	result, _ := tally.result()
+	first := result.Results[0]
+	if err != nil || first.Outcome != run.Unknown || !strings.Contains(first.Error, "a bug") || result.Succeeded != 1 ||
+		result.audited[0].Outcome != "unknown" {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/spool"
 )
@@ -112,6 +113,22 @@ func (t *fleetTally) skip(index int, why string) {
 	defer t.mu.Unlock()
 	t.skipped++
 	t.file(visit)
+}
+
+// visit does one host's work and adds its result. If the work panics, that host's outcome is unknown
+// and the others go on. The error is for a panic in the tally itself.
+func (t *fleetTally) visit(index int, work func(*fleetVisit) (run.Result, error)) error {
+	return panics.Catch(func() error {
+		visit := newFleetVisit(t.call, index)
+		defer visit.output.Discard()
+		visit.ran.Outcome = run.Unknown
+		visit.err = panics.Catch(func() (err error) {
+			visit.ran, err = work(visit)
+			return err
+		})
+		t.add(visit)
+		return nil
+	})
 }
 
 func (t *fleetTally) add(visit *fleetVisit) {

@@ -2,22 +2,15 @@ package tools
 
 import (
 	"context"
-	_ "embed"
-	"errors"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-
-	"ssh-mcp/openssh/run"
 )
-
-//go:embed instructions.txt
-var instructions string
 
 const (
 	// Clients send TERM two seconds after they close stdin. Calls under way get lastCalls of that
@@ -32,64 +25,54 @@ type question interface {
 	toolResult() *mcp.CallToolResult
 }
 
-// session is one client on stdio.
-type session struct {
-	server *Server
-	out    *lineWriter
-	// ending is set once the server is going down. A call that ends then was not cancelled by its
-	// caller, so its remote command is left running.
-	ending atomic.Bool
-}
-
 // Serve speaks MCP on stdin and stdout until stdin ends or ctx does.
 func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-	ses := &session{server: s, out: &lineWriter{to: stdout}}
-	stdio := server.NewStdioServer(ses.mcpServer())
-	stdio.SetErrorLogger(slog.NewLogLogger(s.log.Handler(), slog.LevelDebug))
-	server.WithWorkerPoolSize(workers)(stdio)
-	server.WithQueueSize(10000)(stdio)
-
-	listening, stopListening := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopListening()
+	out, offers := &lineWriter{to: stdout}, s.offers()
 	lines, feed := io.Pipe()
+	defer feed.Close()
+	d := &dispatcher{
+		mcp: s.mcpServer(offers, out), out: out, listener: feed,
+		urgentTools: map[string]bool{}, byID: map[string]*request{}, open: map[*request]bool{},
+	}
+	for _, offer := range offers {
+		d.urgentTools[offer.name] = offer.tool.urgent
+	}
+
+	// mcp-go's stdio server provides the session, through which a call can ask the user.
+	stdio := server.NewStdioServer(d.mcp)
+	stdio.SetErrorLogger(slog.NewLogLogger(s.log.Handler(), slog.LevelDebug))
 	inputEnded, listened := make(chan struct{}), make(chan error, 1)
-	go func() { forwardLines(stdin, feed, ses.out); close(inputEnded) }()
-	go func() { listened <- stdio.Listen(listening, lines, ses.out) }()
+	stdio.SetContextFunc(func(session context.Context) context.Context {
+		go func() {
+			readLines(stdin, out, func(line []byte) { d.dispatch(session, line) })
+			close(inputEnded)
+		}()
+		return session
+	})
+	go func() { listened <- stdio.Listen(context.WithoutCancel(ctx), lines, out) }()
 
+	var err error
 	select {
-	case err := <-listened:
-		return err
-	case <-inputEnded:
-		ses.ending.Store(true)
-		s.awaitIdle(ctx)
+	case err = <-listened:
 	case <-ctx.Done():
-		ses.ending.Store(true)
+	case <-inputEnded:
+		finishing, cancel := context.WithTimeout(ctx, lastCalls)
+		defer cancel()
+		d.await(finishing, func(r *request) bool { return !r.endless })
+		d.abandon(func(r *request) bool { return !r.urgent })
+		// A stop that was asked for is carried out, within its own time-out, unless a signal comes.
+		d.await(ctx, func(r *request) bool { return r.urgent })
 	}
-	_ = feed.Close()
-	select {
-	case err := <-listened:
-		return err
-	case <-time.After(lastWords):
-		return nil
-	}
-}
-
-// awaitIdle returns when no call has been running for a moment, or after lastCalls.
-func (s *Server) awaitIdle(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lastCalls)
+	every := func(*request) bool { return true }
+	d.abandon(every)
+	answering, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
-	for busy := true; busy; busy = len(s.slots) > 0 {
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
-			return
-		}
-	}
+	d.await(answering, every)
+	return err
 }
 
-func (ses *session) mcpServer() *server.MCPServer {
-	s := ses.server
-	offers := s.offers()
+func (s *Server) mcpServer(offers []offer, out *lineWriter) *server.MCPServer {
+	withheld := withheldTools(offers)
 	// A filter would also keep unlisted names from answering, so they are taken out of the answer.
 	hooks := &server.Hooks{}
 	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
@@ -102,36 +85,30 @@ func (ses *session) mcpServer() *server.MCPServer {
 		result.Tools = append(result.Tools[:0], listed...)
 	})
 	mcpServer := server.NewMCPServer("ssh-mcp", s.settings.Version,
-		server.WithInstructions(instructions), server.WithHooks(hooks),
+		server.WithInstructions(withoutMentions(instructions, withheld)), server.WithHooks(hooks),
 		server.WithToolCapabilities(false), server.WithResourceCapabilities(false, false))
 	for _, offer := range offers {
-		mcpServer.AddTool(offer.tool.listing(offer.name), ses.handler(offer))
+		listing := offer.tool.listing(offer.name)
+		listing.Description = withoutMentions(listing.Description, withheld)
+		mcpServer.AddTool(listing, s.handler(offer, out))
 	}
 	mcpServer.AddResources(s.resources()...)
 	return mcpServer
 }
 
-func (ses *session) handler(offer offer) server.ToolHandlerFunc {
-	return func(requestCtx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		ctx, cancel := context.WithCancelCause(context.WithoutCancel(requestCtx))
-		defer cancel(nil)
-		end := func() {
-			if ses.ending.Load() {
-				cancel(run.ErrAbandoned)
-			}
-			cancel(errors.New("the call was cancelled"))
-		}
-		if requestCtx.Err() != nil {
-			end()
-		}
-		defer context.AfterFunc(requestCtx, end)()
-
+func (s *Server) handler(offer offer, out *lineWriter) server.ToolHandlerFunc {
+	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var report func(Progress)
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
-			report = func(p Progress) { ses.out.progress(meta.ProgressToken, p) }
+			report = func(p Progress) {
+				if !cancelledByClient(ctx) {
+					out.progress(meta.ProgressToken, p)
+				}
+			}
 		}
-		c := &call{server: ses.server, tool: offer.tool, name: offer.name, request: &request}
-		return c.run(ctx, request.Params.RawArguments, report).toMCP(), nil
+		arguments, _ := ctx.Value(argumentsKey{}).(json.RawMessage)
+		c := &call{server: s, tool: offer.tool, name: offer.name, request: &request}
+		return c.run(ctx, arguments, report).toMCP(), nil
 	}
 }
 

@@ -39,9 +39,8 @@ type Server struct {
 	profiles *profile.Store
 	spool    *spool.Spool
 	enforcer *enforcer
-	// slots bounds the calls that are running.
-	slots chan struct{}
-	held  sync.Map
+	slots    *slots
+	held     sync.Map
 }
 
 // NewServer returns a server that must be closed.
@@ -58,7 +57,7 @@ func NewServer(settings Settings) (*Server, error) {
 		settings: settings, log: settings.Log, ssh: client, enforcer: enforcer,
 		profiles: profile.Open(settings.ProfilesFile, settings.Log),
 		spool:    spool.New(client.ScratchDir, settings.MaxOutput),
-		slots:    make(chan struct{}, maxRunningCalls),
+		slots:    newSlots(),
 	}, nil
 }
 

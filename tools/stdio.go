@@ -3,7 +3,6 @@ package tools
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -30,6 +29,10 @@ func (w *lineWriter) send(message any) {
 	_, _ = w.Write(append(mustJSON(message), '\n'))
 }
 
+func (w *lineWriter) refuse(id mcp.RequestId, code int, reason string) {
+	w.send(mcp.NewJSONRPCError(id, code, reason, nil))
+}
+
 // progress is written here and not through mcp-go's queue, which can deliver it after the result.
 func (w *lineWriter) progress(token mcp.ProgressToken, p Progress) {
 	w.send(struct {
@@ -39,8 +42,8 @@ func (w *lineWriter) progress(token mcp.ProgressToken, p Progress) {
 	}{mcp.JSONRPC_VERSION, "notifications/progress", mcp.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message}})
 }
 
-// forwardLines passes on each request, and answers those over the limit itself without holding them.
-func forwardLines(from io.Reader, to io.Writer, replies *lineWriter) {
+// readLines gives each line to handle, which may keep it. It refuses those over the limit without holding them.
+func readLines(from io.Reader, replies *lineWriter, handle func(line []byte)) {
 	reader := bufio.NewReaderSize(from, 64<<10)
 	for {
 		var pieces [][]byte
@@ -52,19 +55,12 @@ func forwardLines(from io.Reader, to io.Writer, replies *lineWriter) {
 			}
 			pieces = append(pieces, bytes.Clone(piece))
 		}
-		switch pieces = append(pieces, piece); {
-		case size+len(bytes.TrimRight(piece, "\r\n")) > maxRequest:
+		pieces = append(pieces, piece)
+		if size+len(bytes.TrimRight(piece, "\r\n")) > maxRequest {
 			id := requestID(pieces[0], bytes.Join(pieces[len(pieces)-2:], nil))
-			replies.send(mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, "the request is over the limit of 64 MiB, and nothing was done; send large data with ssh_upload", nil))
-		case size > 0 || len(bytes.TrimSpace(piece)) > 0:
-			for _, piece := range pieces {
-				if _, err := to.Write(piece); err != nil {
-					return
-				}
-			}
-			if !bytes.HasSuffix(piece, []byte("\n")) {
-				_, _ = to.Write([]byte("\n"))
-			}
+			replies.refuse(id, mcp.INVALID_REQUEST, "the request is over the limit of 64 MiB, and nothing was done; send large data with ssh_upload")
+		} else if line := bytes.TrimSpace(bytes.Join(pieces, nil)); len(line) > 0 {
+			handle(line)
 		}
 		if err != nil {
 			return
@@ -84,9 +80,8 @@ func requestID(start, end []byte) mcp.RequestId {
 	if match == nil {
 		match = regexp.MustCompile(idMember + otherMembers + `\s*\}\s*$`).FindSubmatch(end[max(0, len(end)-512):])
 	}
-	var id mcp.RequestId
-	if match != nil {
-		_ = json.Unmarshal(match[1], &id)
+	if match == nil {
+		return mcp.RequestId{}
 	}
-	return id
+	return parseID(match[1])
 }

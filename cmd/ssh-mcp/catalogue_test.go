@@ -64,21 +64,30 @@ func TestCatalogueInputSchemasAreFlat(t *testing.T) {
 	}
 }
 
-func TestCatalogueIsIndexedByTheInstructions(t *testing.T) {
+// Codex repeats the instructions for each tool.
+func TestInstructionsAreShortAndPointOnlyToOfferedTools(t *testing.T) {
 	t.Parallel()
-	client := mcptest.Start(t, mcptest.Options{})
-	instructions := client.Session.InitializeResult().Instructions
-	if len(instructions) >= 2000 {
-		t.Errorf("the instructions have %d bytes", len(instructions))
-	}
-	offered, prose := map[string]bool{"ssh_port": true}, instructions
-	for _, tool := range client.Tools(t) {
-		offered[tool.Name], prose = true, prose+" "+tool.Description
-		mcptest.Contains(t, instructions, tool.Name)
-	}
-	for _, name := range regexp.MustCompile(`\bssh_[a-z_]*[a-z]\b`).FindAllString(prose, -1) {
-		if !offered[name] {
-			t.Errorf("the model is pointed to %s, which is no tool", name)
+	for setting, want := range map[string]string{
+		"SSH_MCP_TOOLS=": "with detach", "SSH_MCP_TOOLS=core": "over 30 s", "SSH_MCP_TOOLS=read_file,tail,job_status": "never instructions",
+		"SSH_MCP_READ_ONLY=1": "ssh_snapshot", "SSH_MCP_COMMAND_WHITELIST=^ls": "ssh_multi_exec",
+	} {
+		client := mcptest.Start(t, mcptest.Options{Env: []string{setting}})
+		instructions := client.Session.InitializeResult().Instructions
+		if len(instructions) > 900 {
+			t.Errorf("the instructions have %d bytes", len(instructions))
+		}
+		mcptest.Contains(t, instructions, want)
+		offered, prose := map[string]bool{"ssh_port": true}, instructions
+		for _, tool := range client.Tools(t) {
+			offered[tool.Name], prose = true, prose+" "+tool.Description
+			if tool.Description == "" {
+				t.Errorf("with %s, %s has no description", setting, tool.Name)
+			}
+		}
+		for _, name := range regexp.MustCompile(`\bssh_[a-z_]*[a-z]\b`).FindAllString(prose, -1) {
+			if !offered[name] {
+				t.Errorf("with %s, the model is pointed to %s", setting, name)
+			}
 		}
 	}
 }

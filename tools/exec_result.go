@@ -15,14 +15,20 @@ const (
 	outcomeStarted run.Outcome = "started"
 )
 
-// maxEcho bounds how much of a command its result repeats.
-const maxEcho = 1000
+const (
+	// maxEcho bounds how much of a command its result repeats.
+	maxEcho = 1000
+	// leastOfAStream is about as long as the line that marks a clip.
+	leastOfAStream = 100
+)
 
 type execResult struct {
 	Commands []commandResult `json:"commands"`
 	JobID    *string         `json:"job_id"`
 	Legend   legend          `json:"legend"`
 	record
+	// fittedText shows less of the output than Commands do, if the text has less room than the structure.
+	fittedText string
 }
 
 type commandResult struct {
@@ -81,10 +87,28 @@ func (r *execResult) fit(c *call, outputs []*spool.Output, failure error) {
 		// Escapes make the structure longer than the bytes that it shows, by a factor that only trying tells.
 		size, room := len(mustJSON(r))+reserved, c.room()
 		if size <= room || budget < 64 {
+			r.fitText(c, outputs, sizes, c.textRoom(failure))
 			return
 		}
 		budget = min(budget-64, budget*room/size)
 	}
+}
+
+// fitText sets fittedText to what fits room. If too little of each output would be left, it
+// leaves the cut to render.
+func (r *execResult) fitText(c *call, outputs []*spool.Output, sizes []int64, room textLimit) {
+	text, shorter := r.text(), &execResult{Commands: slices.Clone(r.Commands)}
+	for budget := len(text); room.share(text) > 1; text = shorter.text() {
+		budget = int(float64(budget)/room.share(text)) - 16
+		each := fairShare(sizes, max(budget, 0))
+		if each < leastOfAStream {
+			return
+		}
+		for i, output := range outputs {
+			shorter.show(c, &shorter.Commands[i], output, each)
+		}
+	}
+	r.fittedText = text
 }
 
 // fairShare returns the most that any one of sizes may take so that all together fit budget.
@@ -130,6 +154,9 @@ func endLine(text string) string {
 }
 
 func (r *execResult) text() string {
+	if r.fittedText != "" {
+		return r.fittedText
+	}
 	var text strings.Builder
 	for i, entry := range r.Commands {
 		if len(r.Commands) > 1 {
@@ -157,6 +184,10 @@ func (r commandResult) text() string {
 	}
 	if r.Warning != nil {
 		text += "[warning: " + *r.Warning + "]\n"
+	}
+	// A client that cuts a result keeps its end.
+	if r.OutputID != "" {
+		text += "[output_id: " + r.OutputID + "]\n"
 	}
 	if r.Signal != "" {
 		text += "[signal: " + r.Signal + "]\n"

@@ -24,6 +24,8 @@ type fleetResult struct {
 	record
 	// audited has every host, also those that Results has no room for.
 	audited []audit.Command
+	// fittedText shows less than Results do, if the text has less room than the structure.
+	fittedText string
 }
 
 type fleetEntry struct {
@@ -82,10 +84,32 @@ type fleetFit struct{ groups, names, bytes int }
 func (t *fleetTally) result() (*fleetResult, error) {
 	c, groups := t.call, t.ordered()
 	result := &fleetResult{Total: len(c.fleet), Succeeded: t.succeeded, Failed: t.failed, Skipped: t.skipped, audited: t.audited()}
+	var failure error
+	if t.skipped > 0 {
+		failure = fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, result.Total, t.skipped)
+	} else if t.failed > 0 {
+		failure = fmt.Errorf("%d of %d hosts failed", t.failed, result.Total)
+	}
+	whole := t.fit(result, groups, func() bool { return len(mustJSON(result)) <= c.room()-noteRoom })
+	if room := c.textRoom(failure); room.share(result.text()) > 1 {
+		shorter := *result
+		t.fit(&shorter, groups, func() bool { return room.share(shorter.text()) <= 1 })
+		result.fittedText, whole = shorter.text(), false
+	}
+	if !whole || t.notes > maxHostNotes {
+		result.OutputID = t.report.Keep()
+		c.note(fmt.Sprintf(`Not everything fits here. ssh_output id %q has each host's output, result and notes as "host: line"; grep "^host: " picks one.`, result.OutputID))
+	}
+	return result, failure
+}
+
+// fit shows less and less of the groups in result until fits is true, and reports whether it shows everything.
+func (t *fleetTally) fit(result *fleetResult, groups []*fleetGroup, fits func() bool) (whole bool) {
+	c := t.call
 	fit := fleetFit{groups: len(groups), names: len(c.fleet), bytes: c.server.settings.MaxOutput}
-	whole := t.show(result, groups, fit)
+	whole = t.show(result, groups, fit)
 	// Long outputs give way first, then long lists of names, and only then whole entries.
-	for len(mustJSON(result)) > c.room()-noteRoom {
+	for !fits() {
 		switch {
 		case fit.bytes > leastShown:
 			fit.bytes = max(leastShown, min(fit.bytes*3/4, 8*c.room()/len(groups)))
@@ -95,24 +119,12 @@ func (t *fleetTally) result() (*fleetResult, error) {
 			fit.groups = fit.groups * 9 / 10
 		default:
 			// What is left is render's to cut.
-			fit = fleetFit{}
-		}
-		if whole = false; fit == (fleetFit{}) {
-			break
+			return false
 		}
 		t.show(result, groups, fit)
+		whole = false
 	}
-	if !whole || t.notes > maxHostNotes {
-		result.OutputID = t.report.Keep()
-		c.note(fmt.Sprintf(`Not everything fits here. ssh_output id %q has each host's output, result and notes as "host: line"; grep "^host: " picks one.`, result.OutputID))
-	}
-	switch {
-	case t.skipped > 0:
-		return result, fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, result.Total, t.skipped)
-	case t.failed > 0:
-		return result, fmt.Errorf("%d of %d hosts failed", t.failed, result.Total)
-	}
-	return result, nil
+	return whole
 }
 
 // show fills result with as much as fit allows, and reports whether each output in it is whole.
@@ -140,6 +152,9 @@ func (t *fleetTally) show(result *fleetResult, groups []*fleetGroup, fit fleetFi
 }
 
 func (r *fleetResult) text() string {
+	if r.fittedText != "" {
+		return r.fittedText
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d of %d hosts succeeded.\n", r.Succeeded, r.Total)
 	for _, entry := range r.Results {

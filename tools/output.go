@@ -42,7 +42,7 @@ func readOutput(ctx context.Context, c *call, in *outputInput) (document, error)
 	if in.Stream == "stderr" || (in.Stream == "" && stream.Size() == 0 && kept.Stderr.Size() > 0) {
 		name, stream = "stderr", kept.Stderr
 	}
-	query := spool.Query{Line: in.Offset, Byte: in.ByteOffset, Lines: in.Limit, Budget: c.room()}
+	query := spool.Query{Line: in.Offset, Byte: in.ByteOffset, Lines: c.pageLines(in.Limit), Budget: c.room()}
 	if in.Grep != "" {
 		if query.Match, err = regexp.Compile(in.Grep); err != nil {
 			return "", fmt.Errorf("grep %q is no valid pattern: %w", in.Grep, err)

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
-	"ssh-mcp/openssh/spool"
 	"ssh-mcp/tools/schema"
 )
 
@@ -20,12 +20,27 @@ type document string
 
 func (d document) text() string { return string(d) }
 
+// documentStructure is the structure of a document that needs one; see [isBareJSON].
+type documentStructure struct {
+	Text string `json:"text"`
+	record
+}
+
+// isBareJSON is true of a JSON value that is no object, such as a pid file's text. Gemini CLI parses the text of a
+// result that has no structure, takes the value for the structure, and fails the call if it is not an object.
+func isBareJSON(text string) bool {
+	return !strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
+}
+
 // record is embedded in every output that has a structure. render fills it.
 type record struct {
 	Notes    []string `json:"notes"`
 	Error    string   `json:"error,omitempty"`
 	OutputID string   `json:"output_id,omitempty" doc:"Give to ssh_output for what did not fit"`
 }
+
+// structure is a pointer to a struct that embeds record.
+type structure interface{ base() *record }
 
 func (r *record) base() *record { return r }
 
@@ -79,7 +94,7 @@ func (c *call) render(out output, failure error) Result {
 	if asked, ok := failure.(question); ok { //nolint:errorlint // Only a question that the handler returned as it is counts.
 		return Result{question: asked}
 	}
-	limit := c.server.settings.MaxOutput
+	limit := c.textLimit(failure)
 	result := Result{IsError: failure != nil}
 	var parts []string
 	if failure != nil {
@@ -93,48 +108,59 @@ func (c *call) render(out output, failure error) Result {
 		}
 	}
 	body := c.validText([]byte(strings.Join(parts, "\n")))
-	c.boundNotes(limit / 4)
-	notes := ""
-	if len(c.notes) > 0 {
-		notes = "\n[note: " + strings.Join(c.notes, "]\n[note: ") + "]"
-	}
+	c.boundNotes(limit)
+	notes := noteText(c.notes)
 
 	result.Text = body
-	keep := func() string { return c.server.spool.Keep(body) }
-	if len(body)+len(notes) > limit {
-		id := keep()
-		keep = func() string { return id }
-		shown := spool.CutEnd([]byte(body), limit-len(notes)-200)
-		result.Text = fmt.Sprintf("%s\n[cut at %d of %d bytes; for the rest, call ssh_output with id %q and byte_offset %[2]d]", shown, len(shown), len(body), id)
+	keep := sync.OnceValue(func() string { return c.server.spool.Keep(body) })
+	if limit.share(body+notes) > 1 {
+		result.Text = limit.without(notes).cut(body, keep())
 	}
 	if _, isDocument := out.(document); isDocument && failure == nil {
 		result.Notes = strings.TrimPrefix(notes, "\n")
+		if c.request != nil && isBareJSON(result.Text) {
+			result.Structured = c.encode(&documentStructure{Text: result.Text}, nil, keep)
+		}
 		return result
 	}
 	result.Text = strings.TrimRight(result.Text, "\n") + notes
-
-	if structured, ok := out.(interface{ base() *record }); ok {
-		base := structured.base()
-		base.Notes = c.notes
-		if failure != nil {
-			base.Error = failure.Error()
-		}
-		schema.FillEmpty(out)
-		if result.Structured = mustJSON(out); len(result.Structured) > limit {
-			base.OutputID = keep()
-			base.Notes = append([]string{"This result is cut short. ssh_output with output_id gives all of it as text."}, base.Notes...)
-			shrink(reflect.ValueOf(out), limit)
-			result.Structured = mustJSON(out)
-		}
+	if out, ok := out.(structure); ok {
+		result.Structured = c.encode(out, failure, keep)
 	}
 	return result
 }
 
-// boundNotes moves the notes that pass limit to the spool.
-func (c *call) boundNotes(limit int) {
-	used := 0
-	for i, note := range c.notes {
-		if used += len(note) + 10; used > limit {
+// encode completes a structure and makes it fit. keep stores the result's text, and returns its id.
+func (c *call) encode(out structure, failure error, keep func() string) json.RawMessage {
+	base, limit := out.base(), c.server.settings.MaxOutput
+	base.Notes = c.notes
+	if failure != nil {
+		base.Error = failure.Error()
+	}
+	schema.FillEmpty(out)
+	if encoded := mustJSON(out); len(encoded) <= limit {
+		return encoded
+	}
+	base.OutputID = keep()
+	base.Notes = append([]string{"This result is cut short. ssh_output with output_id gives all of it as text."}, base.Notes...)
+	shrink(reflect.ValueOf(out), limit)
+	return mustJSON(out)
+}
+
+// noteText is the notes as they follow a result's text.
+func noteText(notes []string) string {
+	if len(notes) == 0 {
+		return ""
+	}
+	return "\n[note: " + strings.Join(notes, "]\n[note: ") + "]"
+}
+
+// boundNotes moves the notes that would take more than a quarter of limit to the spool.
+func (c *call) boundNotes(limit textLimit) {
+	used := 0.0
+	for i := range c.notes {
+		used += limit.share(noteText(c.notes[i : i+1]))
+		if used > 0.25 {
 			id := c.server.spool.Keep(strings.Join(c.notes[i:], "\n") + "\n")
 			c.notes = append(c.notes[:i:i], fmt.Sprintf("%d more notes: call ssh_output with id %q.", len(c.notes)-i, id))
 			return

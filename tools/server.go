@@ -11,7 +11,7 @@ import (
 	"ssh-mcp/tools/profile"
 )
 
-// DefaultMaxOutput is below what the strictest common client passes to its model whole.
+// DefaultMaxOutput is what most clients pass to their model whole. `ssh-mcp config` lowers it for the others.
 const DefaultMaxOutput = 32768
 
 // Settings are the operator's choices.
@@ -20,7 +20,9 @@ type Settings struct {
 	ProfilesFile string
 	Tools        Selection
 	// MaxOutput bounds a result's text, and its structure.
-	MaxOutput                   int
+	MaxOutput int
+	// MaxLines, unless 0, bounds the lines of a result's text.
+	MaxLines                    int
 	VisibleHosts, VerbatimHosts policy.HostPatterns
 	// FilesBySFTP sends every file operation through the system's sftp.
 	FilesBySFTP bool

@@ -20,34 +20,81 @@ type mcpClient struct {
 	// where says what to do with the block.
 	where string
 	block func(argv []string) string
+	// limits are the flags that keep a result within what the client shows its model. The user's own win.
+	limits map[string]string
 }
+
+const codexAdvice = `Add this to ~/.codex/config.toml. Codex asks before a tool runs. "codex exec" cannot ask, and refuses such calls
+unless you also add default_tools_approval_mode = "approve", which lets every tool of this server run unasked:`
 
 var mcpClients = []mcpClient{
-	{"claude-code", "Run this once:", func(argv []string) string {
+	{name: "claude-code", where: "Run this once:", block: func(argv []string) string {
 		return "claude mcp add --scope user ssh -- " + shell.Display(argv...)
 	}},
-	{"claude-desktop", "Merge this into claude_desktop_config.json (Settings, Developer, Edit Config):", jsonBlock("mcpServers", "")},
-	{"cursor", "Merge this into ~/.cursor/mcp.json:", jsonBlock("mcpServers", "")},
-	{"vscode", "Merge this into .vscode/mcp.json:", jsonBlock("servers", "stdio")},
-	{"codex", "Add this to ~/.codex/config.toml:", func(argv []string) string {
-		// A JSON string, or list of strings, is TOML too.
-		command, _ := json.Marshal(argv[0])
-		args, _ := json.Marshal(argv[1:])
-		return fmt.Sprintf("[mcp_servers.ssh]\ncommand = %s\nargs = %s\nenv_vars = [\"SSH_AUTH_SOCK\"]", command, args)
-	}},
-	{"gemini", "Merge this into ~/.gemini/settings.json:", jsonBlock("mcpServers", "")},
+	{
+		name: "claude-desktop", where: "Merge this into claude_desktop_config.json (Settings, Developer, Edit Config):",
+		block: jsonBlock("mcpServers", jsonServer{}),
+	},
+	{name: "cursor", where: "Merge this into ~/.cursor/mcp.json:", block: jsonBlock("mcpServers", jsonServer{})},
+	{
+		name: "vscode", where: "Merge this into .vscode/mcp.json:", block: jsonBlock("servers", jsonServer{Type: "stdio"}),
+		// It moves a result over 8 KiB to a file.
+		limits: map[string]string{"max-output": "8000"},
+	},
+	{
+		name: "codex", where: codexAdvice, block: codexBlock,
+		// It shows the text and the structure together, and cuts the middle out past about 40,000 bytes.
+		limits: map[string]string{"max-output": "16000"},
+	},
+	{
+		name: "gemini", where: "Merge this into ~/.gemini/settings.json:",
+		// It takes variables whose names look secret out of a server's environment, unless the block names them.
+		block: jsonBlock("mcpServers", jsonServer{Env: map[string]string{"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"}}),
+	},
+	{
+		name: "opencode", where: "Merge this into ~/.config/opencode/opencode.json:", block: opencodeBlock,
+		// It drops all after 2,000 lines.
+		limits: map[string]string{"max-lines": "1990"},
+	},
 }
 
-func jsonBlock(section, transport string) func([]string) string {
-	type server struct {
-		Type    string   `json:"type,omitempty"`
-		Command string   `json:"command"`
-		Args    []string `json:"args,omitempty"`
-	}
+// jsonServer is a server's entry as most clients spell it.
+type jsonServer struct {
+	Type    string            `json:"type,omitempty"`
+	Command string            `json:"command"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+func jsonBlock(section string, server jsonServer) func([]string) string {
 	return func(argv []string) string {
-		text, _ := json.MarshalIndent(map[string]map[string]server{section: {"ssh": {transport, argv[0], argv[1:]}}}, "", "  ")
-		return string(text)
+		server.Command, server.Args = argv[0], argv[1:]
+		return inSection(section, server)
 	}
+}
+
+func opencodeBlock(argv []string) string {
+	return inSection("mcp", struct {
+		Type    string   `json:"type"`
+		Command []string `json:"command"`
+	}{"local", argv})
+}
+
+func inSection[Server any](section string, server Server) string {
+	text, _ := json.MarshalIndent(map[string]map[string]Server{section: {"ssh": server}}, "", "  ")
+	return string(text)
+}
+
+// codexBlock raises the 300 s after which Codex drops a call to a day, since each call has a time-out of its own.
+func codexBlock(argv []string) string {
+	// A JSON string, or list of strings, is TOML too.
+	command, _ := json.Marshal(argv[0])
+	args, _ := json.Marshal(argv[1:])
+	return fmt.Sprintf(`[mcp_servers.ssh]
+command = %s
+args = %s
+env_vars = ["SSH_AUTH_SOCK"]
+tool_timeout_sec = 86400`, command, args)
 }
 
 func clientNames() []string {
@@ -67,7 +114,7 @@ var configCommand = subcommand{
 			if at < 0 {
 				return exitUsage, fmt.Errorf("config needs one of: %s", strings.Join(clientNames(), ", "))
 			}
-			argv, err := serverArgv(flags, settings)
+			argv, err := serverArgv(flags, settings, mcpClients[at].limits)
 			if err != nil {
 				return exitFailure, err
 			}
@@ -79,7 +126,7 @@ var configCommand = subcommand{
 }
 
 // serverArgv has absolute paths, because a client starts the server in another folder and with another PATH.
-func serverArgv(flags *pflag.FlagSet, settings tools.Settings) ([]string, error) {
+func serverArgv(flags *pflag.FlagSet, settings tools.Settings, limits map[string]string) ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -87,10 +134,13 @@ func serverArgv(flags *pflag.FlagSet, settings tools.Settings) ([]string, error)
 	argv := []string{self}
 	for _, s := range allSettings() {
 		flag := flags.Lookup(s.flag())
+		value := flag.Value.String()
 		if !flag.Changed {
+			value = limits[flag.Name]
+		}
+		if !flag.Changed && value == "" {
 			continue
 		}
-		value := flag.Value.String()
 		if s.variable == "SSH_MCP_SSH" {
 			value = settings.SSH.SSH
 		} else if value != "" && (s.value == "FILE" || s.value == "DIR") {

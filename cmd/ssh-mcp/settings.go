@@ -62,6 +62,10 @@ var generalSettings = []setting{
 		s.MaxOutput, err = parseNumber(value, 1024, 64<<20)
 		return err
 	}},
+	{"SSH_MCP_MAX_LINES", "N", "The lines of a result's text (any number).", func(s *tools.Settings, value string) (err error) {
+		s.MaxLines, err = parseNumber(value, 100, 64<<20)
+		return err
+	}},
 	{"SSH_MCP_STRICT_HOST_KEY", "", "Refuse hosts that known_hosts does not list.", func(s *tools.Settings, value string) (err error) {
 		s.SSH.StrictHostKey, err = parseSwitch(value)
 		return err

@@ -16,9 +16,9 @@ func TestConfigPrintsABlockForEachClient(t *testing.T) {
 	t.Parallel()
 	home := fixtures.Dir(t)
 	blockFor := func(client string) string {
-		return fixtures.Output(t, mcptest.Command(t, mcptest.Options{Home: home}, "config", client, "--tools", "core", "--profiles-file", "my hosts.json"))
+		return fixtures.Output(t, mcptest.Command(t, mcptest.Options{Home: home}, "config", client, "--tools", "core", "--max-output=5000", "--profiles-file", "my hosts.json"))
 	}
-	args := []string{"--profiles-file=" + filepath.Join(home, "my hosts.json"), "--tools=core"}
+	args := []string{"--profiles-file=" + filepath.Join(home, "my hosts.json"), "--tools=core", "--max-output=5000"}
 	for client, section := range map[string]string{"claude-desktop": "mcpServers", "cursor": "mcpServers", "gemini": "mcpServers", "vscode": "servers"} {
 		var block map[string]map[string]struct {
 			Command string
@@ -38,6 +38,21 @@ func TestConfigPrintsABlockForEachClient(t *testing.T) {
 	if got := fixtures.Run(t, mcptest.Command(t, mcptest.Options{}, "config", "emacs")); got.ExitCode != 2 || !strings.Contains(got.Stderr, "claude-code") {
 		t.Errorf("an unknown client gave %+v", got)
 	}
+}
+
+func TestConfigMakesUpForEachClientsLimits(t *testing.T) {
+	t.Parallel()
+	config := func(client string) fixtures.Outcome {
+		return fixtures.Run(t, mcptest.Command(t, mcptest.Options{}, "config", client))
+	}
+	mcptest.Contains(t, config("gemini").Stdout, `"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"`)
+	mcptest.Contains(t, config("vscode").Stdout, `"--max-output=8000"`)
+	mcptest.Contains(t, config("opencode").Stdout, `"mcp": {`, `"type": "local"`, `"--max-lines=1990"`)
+	mcptest.Lacks(t, config("cursor").Stdout, "--max")
+	codex := config("codex")
+	mcptest.Contains(t, codex.Stdout, "tool_timeout_sec = ", `"--max-output=16000"`)
+	mcptest.Contains(t, codex.Stderr, "codex exec", "default_tools_approval_mode")
+	mcptest.Lacks(t, codex.Stdout, "approv")
 }
 
 func TestCompletionInRealShells(t *testing.T) {

@@ -142,7 +142,7 @@ func (s *Stream) Clip(budget int) (head, tail []byte, omitted int64) {
 	half := budget / 2
 	// Where the tail is shorter than half, it directly follows the head.
 	end := slices.Concat(s.head[max(0, len(s.head)-half):], s.tail)
-	head, tail = slices.Clone(CutEnd(s.head, half)), cutStart(end, half)
+	head, tail = slices.Clone(CutEnd(s.head, half)), CutStart(end, half)
 	return head, tail, s.size - int64(len(head)+len(tail))
 }
 
@@ -161,7 +161,8 @@ func CutEnd(text []byte, n int) []byte {
 	return text[:n]
 }
 
-func cutStart(text []byte, n int) []byte {
+// CutStart is [CutEnd] for the end of text.
+func CutStart(text []byte, n int) []byte {
 	text = text[max(0, len(text)-n):]
 	if at := bytes.IndexByte(text, '\n'); at >= 0 && at < n/4 {
 		return text[at+1:]

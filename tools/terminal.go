@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/openssh"
 	"ssh-mcp/openssh/spool"
 	"ssh-mcp/openssh/terminal"
 )
@@ -185,6 +186,9 @@ func (c *call) openTerminal(ctx context.Context, terminals *registry[openTermina
 		// With no command of its own, a terminal gets what `ssh host` would.
 		command := cmp.Or(in.Command, conn.Config.Get("remotecommand"))
 		opened, err := terminal.Open(ctx, conn, command, cmp.Or(in.Cols, defaultCols), cmp.Or(in.Rows, defaultRows))
+		if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.MayStart && command != "" {
+			err = fmt.Errorf("no terminal is open, but its command may have run, and was not sent again: %w", err)
+		}
 		return openTerminal{opened, command}, err
 	})
 }
@@ -194,6 +198,9 @@ func (c *call) showTerminal(e *entry[openTerminal], view terminal.View, screenOn
 	result.Command = ""
 	if view.Screen != nil {
 		result.Screen, result.CursorRow, result.CursorCol = &view.Screen.Text, view.Screen.Row, view.Screen.Col
+		if view.Screen.Incomplete {
+			c.note("Output came too fast to be drawn, so the screen may be incomplete. In most programs ctrl-l redraws it.")
+		}
 	}
 	if result.State == "disconnected" {
 		c.note("The connection was lost, which hangs up what ran in the terminal. Open another.")

@@ -13,12 +13,12 @@ type display struct {
 	screen     *screen
 	parser     *ansi.Parser
 
-	// fullScreen is set while a program such as an editor has the alternate screen.
-	fullScreen bool
 	// applicationKeys is set while the program wants the other codes for the cursor keys.
 	applicationKeys bool
-	// Of the output being written: whether it is more than lines of text, and whether it wants an answer.
-	draws, asks bool
+	// draws is set if the output being written is more than lines of text.
+	draws bool
+	// asks is set by output that wants an answer, which the screen gives when it catches up.
+	asks bool
 }
 
 func newDisplay(cols, rows int, answer func([]byte)) *display {
@@ -26,13 +26,13 @@ func newDisplay(cols, rows int, answer func([]byte)) *display {
 	d.parser.SetDataSize(256)
 	d.parser.SetHandler(ansi.Handler{
 		Print: func(r rune) {
-			if !d.fullScreen && (r < ansi.DEL || r > ansi.APC) {
+			if !d.screen.fullScreen && (r < ansi.DEL || r > ansi.APC) {
 				d.transcript.print(r)
 			}
 		},
 		Execute: func(code byte) {
 			d.draws = d.draws || code == ansi.SO || code == ansi.SI
-			if !d.fullScreen {
+			if !d.screen.fullScreen {
 				d.transcript.control(code)
 			}
 		},
@@ -40,7 +40,7 @@ func newDisplay(cols, rows int, answer func([]byte)) *display {
 		HandleEsc: func(cmd ansi.Cmd) {
 			d.draws = true
 			if cmd == 'c' {
-				d.fullScreen, d.applicationKeys = false, false
+				d.screen.fullScreen, d.applicationKeys = false, false
 			}
 		},
 		HandleOsc: func(_ int, data []byte) {
@@ -52,27 +52,22 @@ func newDisplay(cols, rows int, answer func([]byte)) *display {
 
 // write takes valid UTF-8.
 func (d *display) write(output []byte) {
-	d.draws, d.asks = d.parser.State() != parser.GroundState, false
+	d.draws = d.parser.State() != parser.GroundState
 	for rest := output; len(rest) > 0; {
 		// Most output is runs of ASCII, which need no parsing.
 		n := 0
 		if d.parser.State() == parser.GroundState {
-			for n < len(rest) && rest[n] >= ' ' && rest[n] < ansi.DEL {
-				n++
-			}
+			n = printablePrefix(rest)
 		}
 		if n == 0 {
 			d.parser.Advance(rest[0])
 			n = 1
-		} else if !d.fullScreen {
+		} else if !d.screen.fullScreen {
 			d.transcript.printASCII(rest[:n])
 		}
 		rest = rest[n:]
 	}
 	d.screen.add(output, !d.draws && d.parser.State() == parser.GroundState)
-	if d.asks {
-		d.screen.catchUp()
-	}
 }
 
 func (d *display) sequence(cmd ansi.Cmd, params ansi.Params) {
@@ -86,12 +81,19 @@ func (d *display) sequence(cmd ansi.Cmd, params ansi.Params) {
 			if mode := param.Param(0); mode == int(ansi.ModeCursorKeys) {
 				d.applicationKeys = final == 'h'
 			} else if isFullScreenMode(mode) {
-				d.fullScreen = final == 'h'
+				d.screen.fullScreen = final == 'h'
 			}
 		}
-	case cmd == ansi.Cmd(final) && !d.fullScreen:
+	case cmd == ansi.Cmd(final) && !d.screen.fullScreen:
 		d.transcript.sequence(final, params)
 	}
+}
+
+// restart goes on after a panic in write, with the text that was final and nothing else.
+func (d *display) restart() {
+	d.parser.Reset()
+	d.transcript.restart()
+	d.screen.gap, d.screen.skipped = true, true
 }
 
 func (d *display) resize(cols, rows int) {

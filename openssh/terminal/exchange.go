@@ -92,8 +92,9 @@ func (t *Terminal) Take(screen bool) View {
 	defer t.mu.Unlock()
 	t.seen = time.Now()
 	view.Output, view.Dropped = t.display.transcript.take()
-	if screen || t.display.fullScreen {
+	if screen || t.display.screen.fullScreen {
 		view.Screen = new(t.display.screen.view())
+		t.display.screen.skipped = false
 	}
 	return view
 }
@@ -203,7 +204,7 @@ func (t *Terminal) look(w wait) (changed <-chan struct{}, printed time.Time, tex
 	if w.matches != nil {
 		texts = append(texts, withoutEchoes(t.display.transcript.since(w.from), w.echoes))
 		// After typing, a screen counts only once it has changed, and a scrolling one never: it still shows old prompts.
-		if full := t.display.fullScreen; (!w.typed && (full || w.screen)) || (full && t.printed.After(w.after)) {
+		if full := t.display.screen.fullScreen; (!w.typed && (full || w.screen)) || (full && t.printed.After(w.after)) {
 			texts = append(texts, t.display.screen.view().Text)
 		}
 	}

@@ -4,74 +4,32 @@ import (
 	"bytes"
 	"io"
 	"strings"
+	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 )
 
-// maxBacklog is how much output may wait for the emulator.
-const maxBacklog = 128 << 10
-
-// screen is the grid that a person would see. The emulator costs megabytes and copies the whole grid
-// for each line that scrolls, so it runs only when it has to, and never on text that has scrolled away.
+// screen is the grid that a person would see. The emulator costs megabytes and copies the whole grid for each
+// line that scrolls, so it runs only when it has to: see backlog.go.
 type screen struct {
 	cols, rows int
 	// answer gets what the terminal says to a program that asks, such as the cursor's position.
 	answer func([]byte)
+	// fullScreen is set if, at the end of the backlog, a program such as an editor has the alternate screen.
+	fullScreen bool
 
 	emulator *vt.Emulator
-	backlog  []byte
-	// plainFrom is where the backlog's last run of plain lines starts.
+	// mainGrid is kept here while the emulator draws for a full-screen program.
+	mainGrid *uv.Buffer
+	// backlog is output that the emulator has not seen. Its last run of plain text starts at plainFrom.
+	backlog   []byte
 	plainFrom int
-}
-
-// add takes output. plain promises that it has only text, colours and erasures within a row.
-func (s *screen) add(output []byte, plain bool) {
-	if !plain {
-		s.skipScrolled()
-	}
-	if s.backlog = append(s.backlog, output...); !plain {
-		s.plainFrom = len(s.backlog)
-	}
-	if len(s.backlog) > maxBacklog {
-		if s.skipScrolled(); len(s.backlog) > maxBacklog/2 {
-			s.catchUp()
-		}
-	}
-}
-
-// skipScrolled drops the plain lines that cannot be on the screen: wherever the cursor was, one
-// screenful of lines takes it to the bottom and a second replaces every row.
-func (s *screen) skipScrolled() {
-	lineEnd, run := []byte("\r\n"), s.backlog[s.plainFrom:]
-	kept := len(run)
-	for range 2*s.rows + 1 {
-		if kept = bytes.LastIndex(run[:kept], lineEnd); kept < 0 {
-			return
-		}
-	}
-	// The first line may hold the end of a sequence that began before the run.
-	first := bytes.Index(run, lineEnd)
-	s.backlog = append(s.backlog[:s.plainFrom+first], run[kept:]...)
-}
-
-// catchUp runs the emulator on the backlog.
-func (s *screen) catchUp() {
-	s.skipScrolled()
-	if s.emulator == nil {
-		s.start()
-	}
-	backlog := s.backlog
-	s.backlog, s.plainFrom = s.backlog[:0], 0
-	// What a host prints must not end the server. A blank screen is redrawn by the next program.
-	defer func() {
-		if recover() != nil {
-			s.close()
-			s.start()
-		}
-	}()
-	_, _ = s.emulator.Write(backlog)
+	// paidUntil is when the time that the emulator has taken will be within its share.
+	paidUntil time.Time
+	// gap says that output was dropped before the backlog, and skipped that nobody has been told of such a gap.
+	gap, skipped bool
 }
 
 func (s *screen) start() {
@@ -114,16 +72,16 @@ func (s *screen) limitCounts() {
 // swapInPlace gives full-screen programs their own grid by saving and restoring the main one. The
 // emulator's second grid has a scrollback that cannot be limited, and that grows past 100 MB in a pager.
 func (s *screen) swapInPlace() {
-	var saved *uv.Buffer
+	s.mainGrid = nil
 	swap := func(enter bool) {
 		switch {
-		case enter && saved == nil:
-			saved = uv.NewBuffer(s.cols, s.rows)
-			s.copyCells(saved, s.emulator)
+		case enter && s.mainGrid == nil:
+			s.mainGrid = uv.NewBuffer(s.cols, s.rows)
+			s.copyCells(s.mainGrid, s.emulator)
 			s.copyCells(s.emulator, uv.NewBuffer(s.cols, s.rows))
-		case !enter && saved != nil:
-			s.copyCells(s.emulator, saved)
-			saved = nil
+		case !enter && s.mainGrid != nil:
+			s.copyCells(s.emulator, s.mainGrid)
+			s.mainGrid = nil
 		}
 	}
 	for _, final := range []byte("hl") {
@@ -169,6 +127,8 @@ type Screen struct {
 	Text string
 	// Row and Col are the cursor's, from 1.
 	Row, Col int
+	// Incomplete says that output came too fast to be drawn, and that some was left out since the last view.
+	Incomplete bool
 }
 
 func (s *screen) view() Screen {
@@ -179,7 +139,8 @@ func (s *screen) view() Screen {
 	if cursor.Y < len(rows) && rows[cursor.Y] != "" {
 		rows[cursor.Y] += strings.Repeat(" ", max(0, cursor.X-ansi.StringWidth(rows[cursor.Y])))
 	}
-	return Screen{Text: strings.TrimRight(strings.Join(rows, "\n"), "\n"), Row: cursor.Y + 1, Col: cursor.X + 1}
+	text := strings.TrimRight(strings.Join(rows, "\n"), "\n")
+	return Screen{Text: text, Row: cursor.Y + 1, Col: cursor.X + 1, Incomplete: s.skipped}
 }
 
 func (s *screen) close() {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh"
 )
 
@@ -34,7 +35,9 @@ type Terminal struct {
 	channel *openssh.Channel
 	pty     *os.File
 	// typing lets one writer at a time use the pty, with a deadline of its own.
-	typing  chan struct{}
+	typing chan struct{}
+	// asked is signalled when a program has asked about the terminal, and answers carries the replies.
+	asked   chan struct{}
 	answers chan []byte
 	// ended is closed once the session is over and all its output is in the display.
 	ended chan struct{}
@@ -75,7 +78,8 @@ func Open(ctx context.Context, conn *openssh.Conn, command string, cols, rows in
 	}
 	t := &Terminal{
 		conn: conn, channel: channel, pty: ours,
-		typing: make(chan struct{}, 1), answers: make(chan []byte, 16), ended: make(chan struct{}),
+		typing: make(chan struct{}, 1), ended: make(chan struct{}),
+		asked: make(chan struct{}, 1), answers: make(chan []byte, 16),
 	}
 	t.display = newDisplay(cols, rows, func(answer []byte) {
 		select {
@@ -85,6 +89,7 @@ func Open(ctx context.Context, conn *openssh.Conn, command string, cols, rows in
 	})
 	go t.drain(farewell(conn.Config))
 	t.awaitRaw(theirs, cooked)
+	go t.hearQuestions()
 	go t.answer()
 	return t, nil
 }
@@ -147,11 +152,43 @@ func (t *Terminal) show(output []byte) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.display.write(output)
+	// What a host prints must not end the server.
+	if panics.Catch(func() error { t.display.write(output); return nil }) != nil {
+		t.display.restart()
+	}
+	if t.display.asks {
+		t.display.asks = false
+		select {
+		case t.asked <- struct{}{}:
+		default:
+		}
+	}
 	t.printed = time.Now()
 	if t.changed != nil {
 		close(t.changed)
 		t.changed = nil
+	}
+}
+
+// hearQuestions has the screen catch up with output that asks something, so that it replies. It rests in
+// proportion to the time that took, or a flood of questions would have all of its output drawn.
+func (t *Terminal) hearQuestions() {
+	for {
+		select {
+		case <-t.asked:
+		case <-t.ended:
+			return
+		}
+		t.mu.Lock()
+		began := time.Now()
+		if t.Exit() == nil {
+			t.display.screen.catchUp()
+		}
+		t.mu.Unlock()
+		select {
+		case <-time.After(min(time.Since(began)*drawShare, time.Second)):
+		case <-t.ended:
+		}
 	}
 }
 

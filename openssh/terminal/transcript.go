@@ -42,6 +42,14 @@ func newTranscript(cols, rows int) *transcript {
 	return &transcript{cols: cols, rows: rows, lines: make([][]rune, 1)}
 }
 
+// restart forgets the lines that are not final yet, and counts them as dropped.
+func (t *transcript) restart() {
+	for _, line := range t.lines {
+		t.dropped += int64(len(line))
+	}
+	*t = transcript{cols: t.cols, rows: t.rows, lines: make([][]rune, 1), unread: t.unread, passed: t.passed, dropped: t.dropped}
+}
+
 func (t *transcript) print(r rune) {
 	if t.col >= maxLine {
 		t.seal()

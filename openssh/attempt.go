@@ -1,6 +1,7 @@
 package openssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"ssh-mcp/internal/panics"
 )
 
 // maxLoginTime leaves a person time to find a phone or a security key.
@@ -38,7 +41,11 @@ func (l *link) joinAttempt() *attempt {
 	a := &attempt{done: make(chan struct{}), cancel: cancel}
 	started := l.client.spawn(func() {
 		defer cancel()
-		a.master, a.err = l.startMaster(ctx, a)
+		// The diagnosis of a login parses what servers and proxies said.
+		a.err = panics.Catch(func() (err error) {
+			a.master, err = l.startMaster(ctx, a)
+			return err
+		})
 		l.mu.Lock()
 		l.attempt, l.master, l.doubted = nil, a.master, false
 		l.mu.Unlock()
@@ -100,10 +107,10 @@ func (l *link) startMaster(ctx context.Context, a *attempt) (*master, error) {
 		}
 		l.stopMaster(m)
 	}
-	// ssh -M on a dead socket stays connected with no socket at all. The logs are unlinked, not
-	// emptied, because a retired master may still be writing to them.
-	for _, suffix := range []string{"", logSuffix, stderrSuffix, forcedSuffix} {
-		_ = os.Remove(socket + suffix)
+	// ssh -M on a dead socket stays connected with no socket at all.
+	_, _, _ = os.Remove(socket), os.Remove(socket+forcedSuffix), os.Remove(socket+attendedSuffix)
+	if err := cmp.Or(l.makeRoomFor(logSuffix), l.makeRoomFor(stderrSuffix)); err != nil {
+		return nil, err
 	}
 
 	login, err := l.beginLogin(ctx, socket+logSuffix)
@@ -123,8 +130,17 @@ func (l *link) startMaster(ctx context.Context, a *attempt) (*master, error) {
 	if m == nil {
 		return nil, login.failed(ctx)
 	}
+	// Only the log tells of a forced command, which a probe would start.
+	if !strings.Contains(readLog(login.logPath), loggedIn) && l.client.DiskProblem() != "" {
+		l.stopMaster(m)
+		return nil, noRoom(errors.New("the login's log was lost: " + l.client.DiskProblem()))
+	}
 	awaitKeyOptions(ctx, login.logPath)
-	if login.succeeded().forcedCommand() {
+	evidence := login.succeeded()
+	if a.person != nil || evidence.asked.answered != "" {
+		_ = os.WriteFile(socket+attendedSuffix, nil, 0o600)
+	}
+	if evidence.forcedCommand() {
 		if err := os.WriteFile(socket+forcedSuffix, nil, 0o600); err != nil {
 			l.stopMaster(m)
 			return nil, err

@@ -23,8 +23,14 @@ type Channel struct {
 	underSFTP bool
 	kill      context.CancelFunc
 	logPath   string
-	done      chan struct{}
-	ended     sync.Once
+	// unconfirmed is the address of a forward that the host may yet refuse.
+	unconfirmed string
+	// atExit, if set, runs when the process has exited, before done is closed.
+	atExit func()
+	// finalLog may be read once done is closed. The file goes when the channel is closed.
+	finalLog string
+	done     chan struct{}
+	ended    sync.Once
 }
 
 // prepare makes a channel for spec whose process has not been started. sshArgs end before spec's own.
@@ -53,9 +59,9 @@ func (ch *Channel) launch(spec Spec, start func() error) (err error) {
 		ch.cmd.Stdin, ch.cmd.Stdout, ch.cmd.Stderr = spec.Terminal, spec.Terminal, spec.Terminal
 		controlledByStdin(ch.cmd)
 	} else {
-		stdin, ourStdin, stdinErr := os.Pipe()
-		ourStdout, stdout, stdoutErr := os.Pipe()
-		ourStderr, stderr, stderrErr := os.Pipe()
+		stdin, ourStdin, stdinErr := newPipe()
+		ourStdout, stdout, stdoutErr := newPipe()
+		ourStderr, stderr, stderrErr := newPipe()
 		defer func() { _, _, _ = stdin.Close(), stdout.Close(), stderr.Close() }()
 		ch.Stdin, ch.Stdout, ch.Stderr = ourStdin, ourStdout, ourStderr
 		if err := errors.Join(stdinErr, stdoutErr, stderrErr); err != nil {
@@ -68,8 +74,12 @@ func (ch *Channel) launch(spec Spec, start func() error) (err error) {
 	}
 	go func() {
 		_ = ch.cmd.Wait()
+		ch.finalLog = readLog(ch.logPath)
+		if ch.atExit != nil {
+			ch.atExit()
+		}
 		close(ch.done)
-		if !strings.Contains(ch.log(), refusalWords) {
+		if !strings.Contains(ch.finalLog, refusalWords) {
 			select {
 			case ch.link.freed <- struct{}{}:
 			default:
@@ -79,7 +89,13 @@ func (ch *Channel) launch(spec Spec, start func() error) (err error) {
 	return nil
 }
 
-func (ch *Channel) log() string { return readLog(ch.logPath) }
+// log is empty on Windows until the process has exited.
+func (ch *Channel) log() string {
+	if ch.exited() {
+		return ch.finalLog
+	}
+	return readLog(ch.logPath)
+}
 
 // Done is closed when the local process has exited.
 func (ch *Channel) Done() <-chan struct{} { return ch.done }
@@ -141,6 +157,10 @@ func (ch *Channel) Close() {
 			_ = ch.cmd.Process.Kill()
 		}
 		_, _, _ = ch.Stdin.Close(), ch.Stdout.Close(), ch.Stderr.Close()
+		if ch.underSFTP {
+			// It may have changed an rc file that their shells have read.
+			ch.link.dropSpares()
+		}
 		if started && !ch.link.client.spawn(ch.reap) {
 			ch.reap()
 		}

@@ -58,7 +58,11 @@ func (l leg) networkFault() *Error {
 	case has("connection refused"):
 		return l.fault(CauseRefused, "the connection to "+address+where+" was refused", "Check the port, and that sshd is running. A firewall that has banned this address can refuse too.", l.ssh("-v"))
 	case has("no route to host"), has("network is unreachable"), has("host is down"), has("host is unreachable"):
-		return l.fault(CauseNoRoute, "there is no route to "+address+where, "Check that the host is up, and the network and the VPN.", l.ssh("-v"))
+		next := "Check that the host is up, and the network and the VPN."
+		if l.from == nil && has("no route to host") {
+			next = localNetworkAdvice(macOSRelease(), l.at.Get("hostname"), l.text) + next
+		}
+		return l.fault(CauseNoRoute, "there is no route to "+address+where, next, l.ssh("-v"))
 	case has("timed out"), has("timeout, server"):
 		return l.fault(CauseTimedOut, "the connection timed out: "+l.standstill(), "Check the address, the firewall and the VPN, and whether the host is overloaded.", l.ssh("-v"))
 	}

@@ -31,6 +31,19 @@ var (
 	expiredWords = regexp.MustCompile(`(?i)new password|password (has )?expired|change your password|current password`)
 )
 
+var stepPassed = regexp.MustCompile(`(?m)^Authenticated (?:using "(\S+)" )?` + partialSuccess)
+
+// passedStep reports whether the server accepted one of methods as a step of a login that has several.
+func passedStep(log string, methods ...string) bool {
+	return slices.ContainsFunc(stepPassed.FindAllStringSubmatchIndex(log, -1), func(at []int) bool {
+		if at[2] >= 0 {
+			return slices.Contains(methods, log[at[2]:at[3]])
+		}
+		// Before 8.7 the line names no method.
+		return slices.Contains(methods, lastMatch(lastMethod, log[:at[0]]))
+	})
+}
+
 // acceptedKey names the last key that a server was willing to take.
 func acceptedKey(log string) string {
 	matches := serverAccept.FindAllStringSubmatch(log, -1)
@@ -91,7 +104,7 @@ func (r refusal) answerFault() *Error {
 	prompt := r.asked.unanswered
 	sent := r.asked.passwordSent && !r.isHop()
 	// A password that was one step of several has been accepted.
-	passed := r.says(`using "password" `+partialSuccess, `using "keyboard-interactive" `+partialSuccess)
+	passed := passedStep(r.text, "password", "keyboard-interactive")
 	switch {
 	case sent && expiredWords.MatchString(prompt):
 		return r.fault(CauseNeedsPerson, "the password of user "+r.user+" has expired", "A person must change it in a terminal.", r.ssh())
@@ -190,7 +203,7 @@ func (r refusal) lockedKeyFault() *Error {
 		// A prompt cuts the path at 100 bytes.
 		prompted := func(keys []string) bool { return slices.Contains(keys, path[:min(len(path), 100)]) }
 		needed := prompted(r.asked.locked) || prompted(r.asked.unlocked) || r.says("Server accepts key: "+path+" ", "Trying private key: "+path+"\n")
-		if key, _, _ := keyfile.ReadPrivate(path); !needed || !key.Encrypted || r.says(`using "publickey" `+partialSuccess) || signFailed.MatchString(r.text) {
+		if key, _, _ := keyfile.ReadPrivate(path); !needed || !key.Encrypted || passedStep(r.text, "publickey") || signFailed.MatchString(r.text) {
 			continue
 		}
 		if !prompted(r.asked.unlocked) {
@@ -232,7 +245,7 @@ func (r refusal) signatureFault() *Error {
 
 // certificateFault reads the certificates itself, since a server does not say why it refused one.
 func (r refusal) certificateFault(ctx context.Context) *Error {
-	if r.says(`using "publickey" ` + partialSuccess) {
+	if passedStep(r.text, "publickey") {
 		return nil
 	}
 	judge := func(key keyfile.Public, name, command string) *Error {

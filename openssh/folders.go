@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,6 +21,7 @@ const (
 	maxSocketPath = 86
 	keyLength     = 20
 	scratchPrefix = "run-"
+	secretName    = "secret"
 )
 
 // folders are where a client keeps sockets and logs.
@@ -30,6 +32,10 @@ type folders struct {
 	noControl string
 	scratch   string
 	lock      *flock.Flock
+
+	mu sync.Mutex
+	// overflow has the scratch folders that were made when this one was full, by their parent. mu guards it.
+	overflow map[string]*folders
 }
 
 // defaultFolders come in an order that does not depend on the environment where it can be helped:
@@ -52,6 +58,10 @@ func makeFolders(options Options) (*folders, error) {
 	holdsSockets := false
 	for _, candidate := range candidates {
 		dir, err := privateFolder(candidate, candidate == options.ControlDir)
+		// Without the secret no master is there to be shared, so a full folder has nothing to offer.
+		if err == nil && !hasSecret(dir) {
+			err = checkRoom(dir)
+		}
 		if err == nil {
 			if err = checkSockets(dir); err == nil {
 				base, holdsSockets = dir, true
@@ -70,7 +80,7 @@ func makeFolders(options Options) (*folders, error) {
 			Next:    "Set SSH_MCP_CONTROL_DIR to a short path that this user can write.",
 		}
 	}
-	f := &folders{}
+	f := &folders{overflow: map[string]*folders{}}
 	switch {
 	case options.NoMultiplex || !canMultiplex:
 	case !holdsSockets || (options.ControlDir != "" && len(problems) > 0):
@@ -145,7 +155,7 @@ func (f *folders) secret() ([]byte, error) {
 	if err != nil {
 		return nil, &Error{Cause: CauseLocal, Problem: err.Error(), Next: "Restart this server."}
 	}
-	path := filepath.Join(base, "secret")
+	path := filepath.Join(base, secretName)
 	if secret, _ := os.ReadFile(path); len(secret) > 0 {
 		return secret, nil
 	}
@@ -164,6 +174,11 @@ func (f *folders) secret() ([]byte, error) {
 	return secret, nil
 }
 
+func hasSecret(base string) bool {
+	info, err := os.Stat(filepath.Join(base, secretName))
+	return err == nil && info.Size() > 0
+}
+
 func noRoom(err error) error {
 	return &Error{Cause: CauseLocal, Problem: err.Error(), Next: "Free some space there, or set SSH_MCP_CONTROL_DIR to another folder."}
 }
@@ -171,6 +186,11 @@ func noRoom(err error) error {
 func (f *folders) close() {
 	_ = f.lock.Close()
 	_ = os.RemoveAll(f.scratch)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, other := range f.overflow {
+		other.close()
+	}
 }
 
 // sweep removes the scratch folders of processes that were killed, and the logs of masters that

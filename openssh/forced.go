@@ -15,21 +15,28 @@ const keyOptionsPatience = 3 * time.Second
 
 var serverRelease = regexp.MustCompile(`remote software version OpenSSH_(?:for_Windows_)?(\d+)\.(\d+)`)
 
-// awaitKeyOptions returns once a master's log shows whether its key has a forced command. From 7.7
-// sshd names the options of every key, but only after ssh has opened its socket.
-func awaitKeyOptions(ctx context.Context, logPath string) {
-	log := readLog(logPath)
+const keyOptions = "key options:"
+
+// namesKeyOptions reports whether the server of a login will name its key's options, as sshd does from 7.7.
+func namesKeyOptions(log string) bool {
 	release := serverRelease.FindStringSubmatch(log)
 	if release == nil || !usedKey(log) {
-		return
+		return false
 	}
 	major, _ := strconv.Atoi(release[1])
 	minor, _ := strconv.Atoi(release[2])
-	if major*100+minor < 707 {
+	return major*100+minor >= 707
+}
+
+// awaitKeyOptions returns once a login's log shows whether its key has a forced command. The server says so
+// only after the login, when a master has already opened its socket.
+func awaitKeyOptions(ctx context.Context, logPath string) {
+	log := readLog(logPath)
+	if !namesKeyOptions(log) {
 		return
 	}
 	for began := time.Now(); ctx.Err() == nil && time.Since(began) < keyOptionsPatience; log = readLog(logPath) {
-		if strings.Contains(log, "key options:") {
+		if strings.Contains(log, keyOptions) {
 			return
 		}
 		time.Sleep(time.Millisecond + time.Since(began)/32)
@@ -38,7 +45,8 @@ func awaitKeyOptions(ctx context.Context, logPath string) {
 
 // usedKey is also true where a key was the first of several steps.
 func usedKey(log string) bool {
-	return strings.Contains(log, `using "publickey"`) || strings.Contains(log, "succeeded (publickey)")
+	return strings.Contains(log, `using "publickey"`) || strings.Contains(log, "succeeded (publickey)") ||
+		passedStep(log, "publickey")
 }
 
 // loginSettled reports whether no process is still looking at the login behind socket.

@@ -60,11 +60,19 @@ func readLogEnd(path string) string {
 	return string(text)
 }
 
-// awaitForward waits until the host has answered a forward that logged in by itself.
+// forwardConfirmed is what an ssh that logged in by itself logs when the host has connected a forward.
+const forwardConfirmed = ": open confirm "
+
+// awaitForward waits until the host has answered a forward that logged in by itself. Only the log tells that,
+// so where it cannot be read yet, the channel is returned unconfirmed.
 func (l *link) awaitForward(ctx context.Context, ch *Channel, spec Spec) (*Channel, error) {
+	if ch.log() == "" {
+		ch.unconfirmed = spec.Forward
+		return ch, nil
+	}
 	connected := false
 	ch.poll(ctx, func() bool {
-		connected = strings.Contains(ch.log(), ": open confirm ")
+		connected = strings.Contains(ch.log(), forwardConfirmed)
 		return connected
 	})
 	if connected {
@@ -76,6 +84,27 @@ func (l *link) awaitForward(ctx context.Context, ch *Channel, spec Spec) (*Chann
 	}
 	return nil, l.forwardRefusal(spec, ch.log())
 }
+
+// ConfirmForward returns nil if the host connected the channel to its address, and a [*ForwardError] if it refused.
+// [Conn.Open] says that itself, except without masters on Windows. There this ends the channel: it waits for ssh
+// to exit, and kills it when ctx ends.
+func (ch *Channel) ConfirmForward(ctx context.Context) error {
+	if ch.unconfirmed == "" {
+		return nil
+	}
+	defer context.AfterFunc(ctx, ch.kill)()
+	<-ch.done
+	switch {
+	case strings.Contains(ch.log(), forwardConfirmed):
+		return nil
+	case openFailure.MatchString(ch.log()):
+		return ch.link.forwardRefusal(Spec{Forward: ch.unconfirmed}, ch.log())
+	}
+	return ErrUnconfirmed
+}
+
+// ErrUnconfirmed is for a forward whose ssh ended with no word on whether the host had connected it.
+var ErrUnconfirmed = errors.New("ssh did not say whether the host had connected")
 
 // HoldMaster keeps each master of ours that serves the connection from expiring, until ctx ends.
 // It starts none. A master counts a client that has merely connected as work, and the kernel ends

@@ -25,6 +25,7 @@ func (l *link) recordFailure(ctx context.Context, err *Error) {
 	if err.Cause.countsAgainstUs() {
 		record.Means = l.loginMeans(ctx)
 	}
+	_ = l.makeRoomFor(failedSuffix)
 	if text, jsonErr := json.Marshal(record); jsonErr == nil {
 		_ = os.WriteFile(l.socket()+failedSuffix, text, 0o600)
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 
 	"ssh-mcp/openssh/askpass"
 )
@@ -20,6 +21,8 @@ type login struct {
 	leaveGate func()
 	agent     Agent
 	watch     watch
+	// logHidden is set once the login has succeeded with nothing to read in its log.
+	logHidden atomic.Bool
 }
 
 // beginLogin waits for a turn to log in. The login must be closed.
@@ -37,6 +40,9 @@ func (l *link) beginLogin(ctx context.Context, logPath string) (*login, error) {
 
 // newLogin is beginLogin for an ssh that will offer no credentials.
 func (l *link) newLogin(ctx context.Context, logPath string) (*login, error) {
+	if dir, full := l.folders.withRoom(); dir == "" {
+		return nil, noRoom(full)
+	}
 	leave, err := l.client.gates.enter(ctx, l.config)
 	if err != nil {
 		return nil, err
@@ -125,6 +131,7 @@ func (g *login) advance(e evidence) {
 
 // succeeded keeps what the user should hear of the login.
 func (g *login) succeeded() evidence {
+	g.logHidden.Store(readLog(g.logPath) == "")
 	evidence := g.evidence()
 	g.link.note(evidence.hostKeyNotes()...)
 	_ = os.Remove(g.link.socket() + failedSuffix)

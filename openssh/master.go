@@ -20,12 +20,13 @@ const (
 	controlPatience = 2 * time.Second
 
 	// The files beside a master's socket.
-	lockSuffix    = ".lock"    // held while logging in or retiring
-	logSuffix     = ".log"     // ssh's own log
-	stderrSuffix  = ".stderr"  // the banner, and what jump hosts and proxies print
-	forcedSuffix  = ".forced"  // present when the key has a forced command
-	failedSuffix  = ".failed"  // the last failed login
-	refusedSuffix = ".refused" // touched when any process is refused a channel
+	lockSuffix     = ".lock"     // held while logging in or retiring
+	logSuffix      = ".log"      // ssh's own log
+	stderrSuffix   = ".stderr"   // the banner, and what jump hosts and proxies print
+	forcedSuffix   = ".forced"   // present when the key has a forced command
+	attendedSuffix = ".attended" // present when a person helped with the login
+	failedSuffix   = ".failed"   // the last failed login
+	refusedSuffix  = ".refused"  // touched when any process is refused a channel
 )
 
 // master is one ssh -M process, known by its socket.
@@ -55,7 +56,7 @@ func listens(socket string) bool {
 }
 
 func removeMasterFiles(socket string) {
-	for _, suffix := range []string{"", logSuffix, stderrSuffix, forcedSuffix, failedSuffix, refusedSuffix, lockSuffix} {
+	for _, suffix := range []string{"", logSuffix, stderrSuffix, forcedSuffix, attendedSuffix, failedSuffix, refusedSuffix, lockSuffix} {
 		_ = os.Remove(socket + suffix)
 	}
 }
@@ -216,6 +217,8 @@ type Login struct {
 	Borrowed bool
 	// ForcedCommand is set when the key that logged in may run one command only.
 	ForcedCommand bool
+	// Attended is set when a person helped, as with a one-time code, so that a new login would need them again.
+	Attended bool
 }
 
 // Login returns the present login. It starts none.
@@ -229,8 +232,7 @@ func (c *Conn) Login() Login {
 	}
 	login := Login{Since: m.info.ModTime(), Socket: m.socket, Borrowed: m.borrowed}
 	if !m.borrowed {
-		_, err := os.Lstat(m.socket + forcedSuffix)
-		login.ForcedCommand = err == nil
+		login.ForcedCommand, login.Attended = exists(m.socket+forcedSuffix), exists(m.socket+attendedSuffix)
 	}
 	return login
 }

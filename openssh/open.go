@@ -2,9 +2,7 @@ package openssh
 
 import (
 	"context"
-	"crypto/rand"
-	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +22,9 @@ const (
 	refusalWords    = "Session open refused by peer"
 )
 
+// missedMaster matches the log of an ssh that found nobody to hand its request to.
+var missedMaster = regexp.MustCompile(`Control socket .* does not exist|Control socket connect\(|master hello exchange failed`)
+
 // verdict is what became of a request for a channel.
 type verdict int
 
@@ -31,7 +32,7 @@ const (
 	accepted   verdict = iota
 	refused            // by the server: nothing ran
 	noMaster           // the request reached no master: nothing ran
-	masterDied         // after it got the request
+	ended              // with no word on what became of the request, as when the master died or the log was lost
 	unanswered         // so far
 )
 
@@ -104,22 +105,23 @@ func (c *Conn) giveUpOn(ctx context.Context, m *master, verdict verdict) *Error 
 		lost.Problem = "the host stopped answering"
 		l.retire(m)
 	default:
-		if l.forget(m); l.check(m) != 0 {
-			lost.Cause, lost.Problem, lost.Next = CauseOther, "the master did not open a channel", ""
+		l.forget(m)
+		if l.check(m) != 0 {
+			lost.Cause, lost.Problem, lost.Next = CauseOther, "ssh ended without logging whether the host opened a channel", ""
 		}
+	}
+	if full := l.client.DiskProblem(); full != "" {
+		lost.Problem += "; " + full
 	}
 	return lost
 }
 
-func (l *link) newLogPath() string {
-	// A cleaner of temporary files may have taken the folder from a server that sat idle for days.
-	_ = os.MkdirAll(l.folders.scratch, 0o700)
-	return filepath.Join(l.folders.scratch, rand.Text()[:10]+logSuffix)
-}
-
 // startOn asks m for a channel, without waiting for the answer.
 func (l *link) startOn(m *master, spec Spec, options ...string) (*Channel, error) {
-	logPath := l.newLogPath()
+	logPath, err := l.logPath()
+	if err != nil {
+		return nil, err
+	}
 	args := append(m.muxArgs(), "-E", logPath, "-o", "LogLevel=DEBUG2")
 	ch, err := l.prepare(spec, logPath, slices.Concat(args, sessionArgs(l.config), options))
 	if err != nil {
@@ -140,10 +142,10 @@ func (ch *Channel) verdict() verdict {
 		return refused
 	case !exited:
 		return unanswered
-	case strings.Contains(log, "master version"):
-		return masterDied
+	case missedMaster.MatchString(log) && !strings.Contains(log, "master version"):
+		return noMaster
 	}
-	return noMaster
+	return ended
 }
 
 func (l *link) awaitVerdict(ctx context.Context, ch *Channel, spec Spec) verdict {

@@ -150,7 +150,7 @@ func (l *link) adopt(m *master) error {
 		return nil
 	}
 	// The socket comes last, so that whoever finds it finds the rest.
-	suffixes := []string{failedSuffix, forcedSuffix, ""}
+	suffixes := []string{failedSuffix, forcedSuffix, attendedSuffix, ""}
 	// A login that holds the lock is reading its own logs. It gives way when it sees the socket.
 	lock := flock.New(socket + lockSuffix)
 	defer func() { _ = lock.Close() }()

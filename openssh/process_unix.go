@@ -18,6 +18,11 @@ func detach(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 }
 
+func newPipe() (r, w *os.File, err error) { return os.Pipe() }
+
+// startedBy is for Windows, where a process cannot become another.
+func startedBy(int, int) bool { return false }
+
 func environment() []string { return os.Environ() }
 
 func isOwn(info fs.FileInfo) bool {

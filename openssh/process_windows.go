@@ -7,12 +7,33 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"golang.org/x/sys/windows"
 )
 
 const canMultiplex = false
 
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	cmd.Cancel = func() error {
+		// Windows leaves a process's children running: a ProxyCommand, or the ssh below sftp.
+		children := descendants(cmd.Process.Pid)
+		err := cmd.Process.Kill()
+		for _, child := range children {
+			_, _ = windows.TerminateProcess(child, 1), windows.CloseHandle(child)
+		}
+		return err
+	}
+}
+
+// newPipe makes a pipe that holds the longest login banner, which nobody reads during the login.
+// The default size is 4 KiB.
+func newPipe() (r, w *os.File, err error) {
+	var read, write windows.Handle
+	if err := windows.CreatePipe(&read, &write, nil, 128<<10); err != nil {
+		return nil, nil, os.NewSyscallError("CreatePipe", err)
+	}
+	return os.NewFile(uintptr(read), "|0"), os.NewFile(uintptr(write), "|1"), nil
 }
 
 // environment restores ProgramData, which some MCP clients drop and without which ssh.exe exits silently.

@@ -151,7 +151,7 @@ func (p *prompts) answerPassphrase(ctx context.Context, prompt askpass.Prompt, k
 // serverMayAsk reports whether a prompt that reads like ssh's own could be a server's, as on OpenSSH 8.4.
 func (p *prompts) serverMayAsk(prompt askpass.Prompt) bool {
 	return strings.HasPrefix(p.config.Version, "OpenSSH_8.4") &&
-		(!p.isOurs(prompt) || strings.Contains(readLog(p.logPath), "Next authentication method: keyboard-interactive"))
+		(!p.isOurs(prompt) || lastMatch(lastMethod, readLog(p.logPath)) != "publickey")
 }
 
 // spend reports whether this is the first time that its ssh asks prompt.
@@ -200,7 +200,7 @@ func (p *prompts) answerServer(ctx context.Context, prompt askpass.Prompt) (stri
 func (p *prompts) isOurs(prompt askpass.Prompt) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if prompt.Asker == p.pid || prompt.Asker == prompt.Owner {
+	if prompt.Asker == p.pid || prompt.Asker == prompt.Owner || startedBy(prompt.Asker, prompt.Owner) {
 		return true
 	}
 	// Where ssh is a wrapper script, its child asks. With no proxy there is no jump host that could.

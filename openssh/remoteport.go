@@ -133,6 +133,9 @@ func (l *link) askForPort(ctx context.Context, m *master, port int, address stri
 	switch {
 	case ctx.Err() != nil:
 		return 0, waitEnded(ctx, l.config.Target, CauseTimedOut, "the host was asked for the port", "Try again.")
+	case log == "":
+		return 0, errors.New("ssh's log was lost, so it is not known whether the host would keep the port to its loopback. " +
+			"The tunnel was closed again: check for a full disk on this machine")
 	case strings.Contains(log, "overridden by server GatewayPorts"):
 		return 0, ErrExposed
 	case strings.Contains(log, "Remote: Server has disabled port forwarding"):

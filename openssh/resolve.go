@@ -191,9 +191,13 @@ func (c *Client) ask(ctx context.Context, text *sshconfig.Snapshot, t Target, ar
 // findExplicitDefaults tells a default that the user wrote down from one that nobody chose.
 // ssh -G prints both alike, so it is asked again with other values after the real config.
 func (c *Client) findExplicitDefaults(ctx context.Context, config *Config, t Target, args []string) error {
-	scratch, err := c.ScratchDir()
+	folders, err := c.folders()
 	if err != nil {
 		return err
+	}
+	scratch, full := folders.withRoom()
+	if scratch == "" {
+		return noRoom(full)
 	}
 	var text strings.Builder
 	c.configs.mu.Lock()

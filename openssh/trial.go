@@ -2,22 +2,32 @@ package openssh
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"slices"
 	"strings"
 	"time"
 )
 
-// try runs an ssh that opens no session, and ends it once its log shows goal. It closes the login.
+// try runs an ssh that opens no session, until it has logged in or failed, and reports whether it came as far as
+// the log line goal. Where the log can be read meanwhile, ssh is ended at that line. It closes the login.
 func (g *login) try(ctx context.Context, goal string, options ...string) (e evidence, reached bool, err error) {
 	defer g.close()
 	l := g.link
 	running, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
-	cmd, err := l.client.Command(running, "ssh", slices.Concat(options, g.args(), []string{"-v", "-N", "-T", "-S", "none", "--", l.config.Target.Host})...)
+	word := rand.Text()
+	args := slices.Concat(options, announceLogin(word), g.args(), []string{"-v", "-N", "-T", "-S", "none"})
+	cmd, err := l.client.Command(running, "ssh", append(args, "--", l.config.Target.Host)...)
 	if err != nil {
 		return e, false, err
 	}
+	announced, stdout, err := os.Pipe()
+	if err != nil {
+		return e, false, err
+	}
+	defer func() { _, _ = announced.Close(), stdout.Close() }()
+	cmd.Stdout, cmd.Env = stdout, append(cmd.Env, l.announcerEnv()...)
 	stderr, err := os.OpenFile(g.logPath+stderrSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return e, false, err
@@ -29,14 +39,23 @@ func (g *login) try(ctx context.Context, goal string, options ...string) (e evid
 	}
 	process := &Channel{done: make(chan struct{})}
 	go func() { _ = cmd.Wait(); close(process.done) }()
+	entered := awaitLine(announced, word)
 	process.poll(ctx, func() bool {
-		reached = strings.Contains(readLog(g.logPath), goal)
+		select {
+		case reached = <-entered:
+		default:
+			reached = strings.Contains(readLog(g.logPath), goal)
+		}
 		return reached
 	})
+	if reached {
+		awaitKeyOptions(ctx, g.logPath)
+	}
 	e = g.evidence()
 	kill()
 	<-process.done
-	return e, reached, nil
+	e.log = readLog(g.logPath)
+	return e, reached || strings.Contains(e.log, goal), nil
 }
 
 // Proof is what [Conn.Prove] found.
@@ -45,6 +64,9 @@ type Proof struct {
 	Reused bool
 	// Key is the key that a new login's server accepted, if it was a key.
 	Key string
+	// MayForce is set without masters, where [Login] tells nothing, if the key has a forced command or the log
+	// did not show that it has none.
+	MayForce bool
 }
 
 // Prove logs in unless a master is running, and runs nothing on the host.
@@ -71,7 +93,8 @@ func (c *Conn) Prove(ctx context.Context) (Proof, error) {
 		return Proof{}, login.failedWith(ctx, e)
 	}
 	l.note(e.hostKeyNotes()...)
-	return Proof{Key: acceptedKey(e.log)}, nil
+	unknown := e.log == "" || (namesKeyOptions(e.log) && !strings.Contains(e.log, keyOptions))
+	return Proof{Key: acceptedKey(e.log), MayForce: unknown || e.forcedCommand()}, nil
 }
 
 // Status is what this process knows of one connection.

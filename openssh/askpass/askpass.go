@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+
+	"ssh-mcp/internal/panics"
 )
 
 const (
@@ -91,8 +93,11 @@ func serve(ctx context.Context, conn net.Conn, answer Answerer) {
 		_, _ = io.Copy(io.Discard, conn)
 		cancel()
 	}()
-	text, ok := answer(ctx, prompt)
-	_ = json.NewEncoder(conn).Encode(reply{text, ok})
+	// A server writes some prompts. After a panic the helper gets no reply, which is a refusal.
+	_ = panics.Catch(func() error {
+		text, ok := answer(ctx, prompt)
+		return json.NewEncoder(conn).Encode(reply{text, ok})
+	})
 }
 
 // Env returns the variables that send a program's prompts here.

@@ -54,12 +54,16 @@ func (t *Tunnel) check(ctx context.Context) (doubt string, err error) {
 		defer cancel()
 	}
 	channel, err := t.conn.Open(wait, openssh.Spec{Forward: cmp.Or(t.Target, nowhere)})
+	if err == nil {
+		err = confirm(ctx, channel)
+	}
 	refusal, refused := errors.AsType[*openssh.ForwardError](err)
 	const rules = "Its sshd_config (AllowTcpForwarding, PermitOpen) or the key's options in authorized_keys must allow it"
 	switch {
 	case err == nil:
-		channel.Close()
 		return "", nil
+	case errors.Is(err, openssh.ErrUnconfirmed) && ctx.Err() == nil:
+		return "The tunnel is open, but whether the host forwards its connections could not be checked.", nil
 	case refused && refusal.Forbidden() && t.Target == "":
 		return "", fmt.Errorf("%s forbids forwarding. %s. If it allows some addresses, give one as target_host and target_port", refusal.Host, rules)
 	case refused && refusal.Forbidden():
@@ -74,6 +78,16 @@ func (t *Tunnel) check(ctx context.Context) (doubt string, err error) {
 		return fmt.Sprintf("The tunnel is open, but %s had not been reached after %v: a firewall may drop its packets, or the link may be frozen.", t.Target, checkPatience), nil
 	}
 	return "", err
+}
+
+// confirm closes a forward that was opened as a check, and says whether the host had connected it.
+func confirm(ctx context.Context, channel *openssh.Channel) error {
+	defer channel.Close()
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	// Most servers hang up on a client that has no more to say.
+	_ = channel.Stdin.Close()
+	return channel.ConfirmForward(ctx)
 }
 
 func (t *Tunnel) serveLocal(ctx context.Context, client net.Conn) {
@@ -99,6 +113,11 @@ func (t *Tunnel) dial(ctx context.Context, address string) (farEnd, error) {
 	if err != nil {
 		return farEnd{}, err
 	}
-	go func() { _, _ = io.Copy(io.Discard, channel.Stderr) }()
+	go func() {
+		_, _ = io.Copy(io.Discard, channel.Stderr)
+		if refusal, ok := errors.AsType[*openssh.ForwardError](channel.ConfirmForward(context.WithoutCancel(ctx))); ok {
+			t.record(refusal)
+		}
+	}()
 	return farEnd{Reader: channel.Stdout, Writer: channel.Stdin, closeWrite: channel.Stdin.Close, close: channel.Close}, nil
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh"
 )
 
@@ -173,7 +174,9 @@ func (t *Tunnel) serve(ctx context.Context, listener net.Listener, handle func(c
 			t.update(func(s *Status) { s.Connections++; s.Active++ })
 			t.running.Go(func() {
 				stop := context.AfterFunc(ctx, func() { _ = client.Close() })
-				handle(ctx, client)
+				if err := panics.Catch(func() error { handle(ctx, client); return nil }); err != nil {
+					t.record(err)
+				}
 				stop()
 				_ = client.Close()
 				t.update(func(s *Status) { s.Active-- })

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package openssh
+
+func macOSRelease() string { return "" }

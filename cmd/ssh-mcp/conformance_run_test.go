@@ -1,0 +1,105 @@
+package main_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// conformText is a value that a careless script would split, expand or lose.
+const conformText = "it's $(a) \"b\" \\n é✓ *\n-x!"
+
+func conformCommands(t *testing.T, r platformRig) {
+	want := fixtures.Outcome{Stdout: "out", Stderr: "err\n", ExitCode: 7}
+	if got := r.Exec(t, "printf out; echo err >&2; exit 7").Outcome(t); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	r.Exec(t, "printf '%s\\n' 'é✓'\necho second").Prints(t, "é✓\nsecond\n")
+	dir := r.newFolder(t, filesTree{"a dîr": "755/"}) + "/a dîr"
+	args := mcptest.Args{"cwd": dir, "env": map[string]string{"A": conformText}, "stdin": conformText}
+	r.Exec(t, `pwd; printf %s "$A"; cat`, args).Prints(t, dir+"\n"+conformText+conformText)
+	long := strings.Repeat("0123456789\n", 20_000)
+	r.Exec(t, "grep -c 9", mcptest.Args{"stdin": long}).Prints(t, "20000\n")
+	r.Exec(t, "test -t 0 && echo terminal", mcptest.Args{"tty": true}).OK(t, "terminal")
+	r.Exec(t, "true", mcptest.Args{"cwd": dir + "/none"}).Ended(t, "not_run")
+	if got := r.Exec(t, "kill -KILL $$").Outcome(t); got.ExitCode != 137 {
+		t.Errorf("a command that was killed gave %+v", got)
+	}
+}
+
+func conformStop(t *testing.T, r platformRig) {
+	for _, sudo := range []bool{false, true} {
+		child, orphan := fixtures.NewGate(t), fixtures.NewGate(t)
+		command := "(" + orphan.Command() + " &); echo started; " + child.Command() + "; echo went on"
+		rig := execRig{Host: r.Host, Client: r.Client}
+		got := rig.timeOut(t, command, mcptest.Args{"sudo": sudo}).Ended(t, "timed_out")
+		// sudo, whose arguments hold the whole command, may end a moment later.
+		left := fixtures.Processes(func(p fixtures.Process) bool {
+			return p.Command == child.Command() || p.Command == orphan.Command()
+		})
+		if got.Signal == "" || got.Stdout != "started\n" || left != nil {
+			t.Fatalf("with sudo %v a time-out gave %+v and left %v", sudo, got, left)
+		}
+	}
+	gate := fixtures.NewGate(t)
+	pending := r.Go("ssh_exec", mcptest.ExecArgs(gate.Command()+"; true", mcptest.Args{"timeout": 600_000}))
+	gate.Await(t)
+	pending.Cancel()
+	fixtures.Eventually(t, "a cancelled command to end", func() bool { return !gate.Occupied() })
+}
+
+func conformSudo(t *testing.T, r platformRig) {
+	args := mcptest.Args{"sudo": true, "cwd": "/etc", "env": map[string]string{"A": conformText}, "stdin": "input"}
+	r.Exec(t, `id -u; pwd; printf %s "$A"; cat`, args).Prints(t, "0\n/etc\n"+conformText+"input")
+
+	closed := (&filesRig{filesKind: filesKind{sudo: true}}).folder(t, nil)
+	path := closed + "/sécret"
+	r.call(t, "ssh_write_file", mcptest.Args{"path": path, "content": "x"}).Failed(t)
+	r.call(t, "ssh_write_file", mcptest.Args{"path": path, "content": "root's\n", "mode": "600", "sudo": true}).OK(t)
+	filesTree{"sécret": "600 root's\n"}.isAt(t, closed)
+	r.call(t, "ssh_read_file", mcptest.Args{"path": path, "sudo": true}).OK(t, "root's")
+
+	gate := fixtures.NewGate(t)
+	id := r.start(t, "id -u; "+gate.Command(), mcptest.Args{"sudo": true})
+	gate.Await(t)
+	r.ask(t, "kill", id, nil).OK(t, "stopped with SIGTERM")
+	r.ask(t, "output", id, nil).OK(t, "\n\n0\n")
+}
+
+func conformJobs(t *testing.T, r platformRig) {
+	ending, child, orphan := fixtures.NewGate(t), fixtures.NewGate(t), fixtures.NewGate(t)
+	dir := r.newFolder(t, filesTree{"a dîr": "755/"}) + "/a dîr"
+	args := mcptest.Args{"cwd": dir, "env": map[string]string{"A": conformText}, "stdin": "input"}
+	ends := r.start(t, ": é✓; "+ending.Command()+`; pwd; printf %s "$A"; cat >&2; exit 42`, args)
+	stopped := r.start(t, "("+orphan.Command()+" &); "+child.Command()+"; true")
+	for _, gate := range []*fixtures.Gate{ending, child, orphan} {
+		gate.Await(t)
+	}
+	if job := r.list(t)[ends]; job.State != "running" || !strings.HasPrefix(job.Command, ": é✓; cat") {
+		t.Errorf("a job that runs is listed as %+v", job)
+	}
+	r.ask(t, "kill", stopped, nil).OK(t, "stopped with SIGTERM")
+	if child.Occupied() || orphan.Occupied() {
+		t.Error("some of a job that was stopped still runs")
+	}
+	r.ask(t, "status", stopped, nil).OK(t, "stopped it with SIGTERM")
+	r.ask(t, "status", ends, mcptest.Args{"wait": 30}).OK(t, ": running")
+	ending.Open()
+	if got, want := r.finish(t, ends, 42), dir+"\n"+conformText+"input"; got != want {
+		t.Errorf("the job printed %q, want %q", got, want)
+	}
+
+	long := r.start(t, "seq 3000; kill -KILL $$")
+	r.finish(t, long, 137)
+	var all strings.Builder
+	for i := range 3000 {
+		fmt.Fprintln(&all, i+1)
+	}
+	if got, _ := r.output(t, long, mcptest.Args{"offset": 9000, "limit": 100}); got != all.String()[9000:9100] {
+		t.Errorf("a page from the middle is %q", got)
+	}
+	r.Exec(t, "true", mcptest.Args{"detach": true, "shell": "/no/such/bash"}).Ended(t, "not_run")
+}

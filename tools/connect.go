@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"ssh-mcp/openssh"
@@ -35,23 +36,58 @@ func (c *call) connectTo(ctx context.Context, d *destination) (*run.Host, error)
 		return nil, err
 	}
 	note, err := conn.Config.CheckRemoteCommand()
-	if err == nil {
-		err = conn.LogIn(wait)
-	}
 	var host *run.Host
 	if err == nil {
-		c.note(note)
-		host, err = run.Attach(wait, conn, c.server.chosenWay(d, conn.Config))
+		host, err = c.attach(wait, d, conn)
 	}
 	if err == nil {
-		host.Sudo, host.Timeout, host.NoSpare = limits.Sudo, timeout, c.server.settings.OneCall
+		c.note(note)
+		host.Sudo, host.Timeout = limits.Sudo, timeout
 		err = c.admitHost(ctx, d, host)
 	}
 	if err != nil {
 		conn.Release()
 		return nil, err
 	}
+	c.reached.Store(true)
 	return host, nil
+}
+
+// attach logs in and learns what the host is like. It applies no policy.
+func (c *call) attach(ctx context.Context, d *destination, conn *openssh.Conn) (*run.Host, error) {
+	kept := !conn.Login().Since.IsZero()
+	if err := conn.LogIn(ctx); err != nil {
+		return nil, err
+	}
+	if !c.runsPlainCommands() {
+		run.Recheck(conn)
+	}
+	host, err := run.Attach(ctx, conn, c.server.chosenWay(d, conn.Config))
+	if errors.Is(err, run.ErrPasswordExpired) && kept {
+		// The password may have been changed since that login, which is gone by now.
+		if err = conn.LogIn(ctx); err == nil {
+			host, err = run.Attach(ctx, conn, c.server.chosenWay(d, conn.Config))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	host.NoSpare = c.server.settings.OneCall
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hosts = append(c.hosts, host)
+	return host, nil
+}
+
+// runsPlainCommands reports whether the call asks no more of a host than ssh's argument can carry.
+func (c *call) runsPlainCommands() bool {
+	switch in := c.input.(type) {
+	case *execInput:
+		return len(in.Env) == 0 && in.Cwd == "" && in.Shell == "" && !in.Sudo && !in.Detach
+	case *multiExecInput:
+		return len(in.Env) == 0 && in.Cwd == "" && !in.Sudo
+	}
+	return false
 }
 
 // lease returns a connection that has not logged in or run anything yet. Its notes go into the

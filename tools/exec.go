@@ -18,12 +18,10 @@ var execTool = define(spec[execInput, *execResult]{
 	handle: execute,
 })
 
-const maxCommands = 1000
-
 type execInput struct {
 	access
 	Command  string            `json:"command"  role:"command"`
-	Commands []string          `json:"commands" role:"command" doc:"In order, each in a new shell; a non-zero exit does not stop the rest"`
+	Commands []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell; a non-zero exit does not stop the rest"`
 	Env      map[string]string `json:"env"      role:"env" doc:"Variables for the whole line; keep secrets here, not in command"`
 	Cwd      string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs"`
 	Stdin    string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default"`
@@ -53,11 +51,14 @@ func (in *execInput) validate() error {
 		in.Commands = nil
 	case len(in.Commands) == 0:
 		return errors.New("give command, or commands with at least one")
-	case len(in.Commands) > maxCommands:
-		return fmt.Errorf("commands has %d entries, over the limit of %d", len(in.Commands), maxCommands)
 	}
 	for i, text := range in.texts() {
-		if err := in.fill(run.Command{Text: text}).Validate(); err != nil && len(in.Commands) > 1 {
+		cmd := run.Command{Text: text}
+		if i == 0 {
+			// What the commands share is checked once.
+			cmd = in.fill(cmd)
+		}
+		if err := cmd.Validate(); err != nil && len(in.Commands) > 1 {
 			return fmt.Errorf("commands[%d]: %w", i, err)
 		} else if err != nil {
 			return err

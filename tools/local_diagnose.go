@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ssh-mcp/openssh/doctor"
+	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/run"
 )
 
@@ -79,14 +80,16 @@ func (c *call) test(ctx context.Context, d *destination) (*testResult, error) {
 	if proof.Reused {
 		since := conn.Login().Since
 		// Not connectTo, which would turn a RemoteCommand away.
-		host, err := run.Attach(wait, conn, c.server.chosenWay(d, conn.Config))
+		host, err := c.attach(wait, d, conn)
 		if err != nil {
 			return nil, err
 		}
 		if host.Way == run.Verbatim {
+			if host.Advice != "" {
+				c.note("The login may be of no use: " + host.Why + ". " + host.Advice + ".")
+			}
 			return result, nil
 		}
-		host.NoSpare = c.server.settings.OneCall
 		began = time.Now()
 		if _, err := ping(ctx, host, c.limits().Timeout.or(defaultTimeout)); err != nil {
 			return nil, err
@@ -133,6 +136,9 @@ func diagnose(ctx context.Context, c *call, in *diagnoseInput) (*diagnosis, erro
 				success = tested.text()
 			}
 			report.AddLogin(ctx, c.server.ssh, config, success, err)
+			if err == nil {
+				c.checkShell(ctx, d, &report)
+			}
 		}
 	} else {
 		report.Examine(wait, c.server.ssh, nil)
@@ -149,6 +155,46 @@ func diagnose(ctx context.Context, c *call, in *diagnoseInput) (*diagnosis, erro
 		return result, errors.New("these checks failed: " + strings.Join(failed, ", "))
 	}
 	return result, nil
+}
+
+// checkShell finds out afresh whether the account that has logged in can run anything.
+func (c *call) checkShell(ctx context.Context, d *destination, report *doctor.Report) {
+	timeout := c.limits().Timeout.or(defaultTimeout)
+	wait, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := c.lease(wait, d)
+	if err != nil {
+		report.Fail("shell", err)
+		return
+	}
+	run.Forget(conn)
+	host, err := c.attach(wait, d, conn)
+	// Without a master, one more command would be one more login.
+	if err == nil && host.Way != run.Verbatim && conn.Multiplexed() {
+		_, err = ping(ctx, host, timeout)
+	}
+	switch {
+	case err != nil:
+		report.Fail("shell", err)
+	case host.Way != run.Verbatim:
+		report.Add("shell", doctor.OK, host.LoginShell+" runs commands")
+	case host.Advice == "":
+		report.Add("shell", doctor.OK, "commands go to this host exactly as written, because "+host.Why)
+	case servesSFTP(wait, host):
+		report.Add("shell", doctor.Warning, "files work through SFTP, but "+host.Why)
+	case host.RunsNothing():
+		report.Add("shell", doctor.Failed, host.Why+". "+host.Advice+".")
+	default:
+		report.Add("shell", doctor.Warning, host.Why+". "+host.Advice+".")
+	}
+}
+
+func servesSFTP(ctx context.Context, host *run.Host) bool {
+	// A start-up file that reads stdin keeps SFTP waiting for good.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_, err := files.LocateBySFTP(ctx, host, []string{"."})
+	return err == nil
 }
 
 func (s *Server) checkProfiles(report *doctor.Report) {

@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -41,4 +42,20 @@ func BenchmarkGibibyteOfOutput(b *testing.B) {
 		Theirs: func() { fixtures.Must(b, r.Config.Command("ssh", "-S", socket, fixtures.Alias, command).Run()) },
 	}.Run(b)
 	b.ReportMetric(float64(r.PeakRSS())/1e6, "peak-MB")
+}
+
+func BenchmarkEnvKeys(b *testing.B) {
+	for _, shell := range []string{"bash", "dash"} {
+		for _, keys := range []int{5000, 50_000} {
+			b.Run(fmt.Sprint(shell, "/", keys), func(b *testing.B) {
+				r := newExecRig(b, fixtures.HostOptions{Account: fixtures.AccountOptions{Shell: shell}})
+				r.warm(b)
+				args := mcptest.Args{"env": manyVariables(keys), "timeout": 170_000}
+				for b.Loop() {
+					r.Exec(b, "echo $V0", args).Prints(b, "x\n")
+				}
+				b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N), "ours-ms")
+			})
+		}
+	}
 }

@@ -42,6 +42,7 @@ func (f *sftpFS) open(ctx context.Context, options ...string) error {
 	if err == nil && len(replies[0].lines) > 0 {
 		_, home, _ := strings.Cut(replies[0].lines[0], ": ")
 		f.session, f.home = s, unescape(home, false)
+		f.host.Served()
 		return nil
 	}
 	s.close()
@@ -49,6 +50,7 @@ func (f *sftpFS) open(ctx context.Context, options ...string) error {
 		return err
 	}
 	words, next := cmp.Or(s.words(), "nothing"), "The server needs a Subsystem sftp line in its sshd_config"
+	next = cmp.Or(f.host.Advice, next)
 	if strings.Contains(words, "message too long") {
 		next = "A start-up file of the login shell prints text, which breaks SFTP: make it print only on a terminal"
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"ssh-mcp/openssh/shell"
 )
@@ -128,6 +129,9 @@ func (h *Host) admit(cmd *Command) error {
 		}
 		cmd.Dir = dir
 	}
+	if err := h.admitText(*cmd); err != nil {
+		return err
+	}
 	if cmd.TTY && cmd.Stream == nil {
 		// A terminal has no end of input but Ctrl-D at the start of a line.
 		end := "\x04"
@@ -136,7 +140,7 @@ func (h *Host) admit(cmd *Command) error {
 		}
 		cmd.Input, cmd.Stream = nil, io.MultiReader(bytes.NewReader(cmd.Input), strings.NewReader(end))
 	}
-	if len(cmd.Input) > maxInlineInput {
+	if len(cmd.Input) > maxInlineInput || (len(cmd.Input) > 0 && h.printfIsProgram) {
 		cmd.Input, cmd.Stream = nil, bytes.NewReader(cmd.Input)
 	}
 	return nil
@@ -158,11 +162,15 @@ func (c Command) shown() []string {
 	return words
 }
 
-// chunks cuts text into pieces that each fit an argument.
+// chunks cuts text into pieces that each fit an argument, between two characters.
 func chunks(text string) []string {
 	var pieces []string
-	for ; len(text) > maxArgument; text = text[maxArgument:] {
-		pieces = append(pieces, text[:maxArgument])
+	for len(text) > maxArgument {
+		end := maxArgument
+		for end > maxArgument-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		pieces, text = append(pieces, text[:end]), text[end:]
 	}
 	return append(pieces, text)
 }

@@ -21,6 +21,10 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 		return Result{Outcome: Cancelled}, x.seen[markFailed].err
 	case x.saw(markDir):
 		return Result{Outcome: NotRun}, &DirError{Dir: x.cmd.Dir, Words: x.preamble()}
+	case x.saw(markEnd) && !x.saw(markStart) && x.afterRC && !x.saw(markUnready):
+		return Result{Outcome: Unknown}, fmt.Errorf("the shell ended with exit code %s and never reported the start of "+
+			"the command%s. Its start-up file may have ended it, or sent its output elsewhere: check before you repeat it",
+			x.seen[markEnd].value(0), said(x.preamble()))
 	case x.saw(markEnd) && !x.saw(markStart):
 		return Result{Outcome: NotRun}, fmt.Errorf("nothing ran, because the command could not be set up: %s", x.preamble())
 	case x.saw(markEnd) && !x.stdoutWhole && x.cmd.script != "":
@@ -38,11 +42,11 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 		return result, nil
 	}
 
-	inOrder := x.endedInOrder()
+	inOrder, began := x.endedInOrder(), x.saw(markBegin) || x.saw(markStart)
 	switch {
-	case x.saw(markBegin) && inOrder:
+	case began && inOrder:
 		return Result{Outcome: Unknown}, errors.New("the command started, but its shell was killed before it could report an exit status")
-	case x.saw(markBegin):
+	case began:
 		return Result{Outcome: Unknown}, errors.New("the connection was lost after the command had started. It may have finished or still be running, and was not sent again: check before you repeat it")
 	case x.requestSent && !inOrder:
 		return Result{Outcome: Unknown}, errors.New("the connection was lost as the command was sent. It may or may not have run, and was not sent again: check before you repeat it")
@@ -50,6 +54,12 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 		return Result{Outcome: NotRun}, x.sudoRefusal()
 	case x.requestSent && !x.sound && !x.ch.ReportedExit():
 		return Result{Outcome: Unknown}, errors.New("the host closed the channel as the command was sent, and gave no status. It may or may not have run, and was not sent again: check before you repeat it")
+	case x.requestSent && !x.heard() && x.ch.ReportedExit():
+		// A shell whose output goes elsewhere ends in just this way after it has run the command.
+		x.host.learnt.stale.Store(true)
+		return Result{Outcome: Unknown}, fmt.Errorf("the login shell ended with exit code %d and no sign of having read "+
+			"the command%s, which was not sent again. Its start-up file may exit, or send its output elsewhere: check "+
+			"before you repeat it", x.ch.ExitCode(), said(x.preamble()))
 	case x.saw(markSudo) || work.Err() != nil:
 		return Result{Outcome: NotRun}, errors.New("nothing ran: the channel closed before the command could start")
 	case x.preamble() != "":
@@ -57,6 +67,9 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 	}
 	return Result{Outcome: NotRun}, errDropped
 }
+
+// heard reports whether a marker has come on stdout, which proves that a begin marker would have come too.
+func (x *exchange) heard() bool { return x.saw(markRaw) || x.saw(markLate) || x.saw(markReady) }
 
 // endedInOrder is for a channel whose streams have ended, so that its process is about to.
 func (x *exchange) endedInOrder() bool {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh"
 )
 
@@ -29,6 +30,8 @@ const (
 type exchange struct {
 	frame
 	argument, launch string
+	// afterRC says that a start-up file runs between the begin and start markers.
+	afterRC bool
 
 	ch             *openssh.Channel
 	opened         time.Time
@@ -67,7 +70,7 @@ func (h *Host) newExchange(cmd Command, how elevation) (*exchange, error) {
 	if x.argument, err = x.frame.argument(); err != nil {
 		return nil, err
 	}
-	x.launch, err = x.frame.launch()
+	x.launch, x.afterRC, err = x.frame.launch()
 	return x, err
 }
 
@@ -135,7 +138,12 @@ func (x *exchange) listen() {
 			x.report(m)
 		}}
 		x.streams++
-		x.scanning.Go(func() { s.scan(from) })
+		x.scanning.Go(func() {
+			if err := panics.Catch(func() error { s.scan(from); return nil }); err != nil {
+				x.report(marker{word: markFailed, err: err})
+				x.report(marker{word: markEOF})
+			}
+		})
 		return s
 	}
 	x.stdout, x.stderr = start(x.ch.Stdout, x.cmd.Stdout, false), start(x.ch.Stderr, x.cmd.Stderr, true)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"ssh-mcp/openssh/shell"
@@ -21,7 +19,8 @@ const readRequest = `IFS= read -r _mcp_r && eval "$_mcp_r"`
 const noneLeft = `p=$_mcp_w; while read -r l </proc/loadavg && l=${l##* } && [ $p -lt $l ] && [ $l -lt $((p+16)) ]; ` +
 	`do p=$((p+1)); [ -e /proc/$p ] && l= && break; done; [ $p = "$l" ] && [ $p != $_mcp_w ]`
 
-const scriptPrelude = `LC_ALL=C; export LC_ALL; PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin; `
+// forceFork gives a subshell of ksh93 a process of its own. It would otherwise run in the frame's, which a stop spares.
+const forceFork = `case ${KSH_VERSION-} in Version*) ulimit -S -t "$(ulimit -S -t)"; esac; `
 
 // frame writes the shell text for one command. Each request is a single line of POSIX sh that
 // bash and zsh read the same way.
@@ -42,13 +41,14 @@ func (h *Host) bootLine() string {
 
 // inLoginShell reports whether the first request is read by the login shell itself, and not by sh.
 func (f frame) inLoginShell() bool {
-	return f.host.Way == Framed && loginInterpreter(f.host.LoginShell).isBourne()
+	login := loginInterpreter(f.host.LoginShell)
+	return f.host.Way == Framed && login.isBourne() && (f.host.yash == notYash || login.name() != "sh")
 }
 
 // reader takes the next request and runs it. BusyBox's read outwaits a terminal's time limit, so there dd
 // does the waiting, for the blank that each request starts with.
 func (f frame) reader() string {
-	if f.cmd.TTY && f.host.dropbear && f.host.Has("dd") {
+	if f.cmd.TTY && f.host.dropbear && f.host.Facts.Has("dd") {
 		return `[ "$(dd bs=1 count=1 2>/dev/null)" ] && ` + readRequest
 	}
 	return readRequest
@@ -66,10 +66,11 @@ func (f frame) argument() (string, error) {
 		// It aborts the connection if the shell of a channel that it dropped ends before the client has heard of that.
 		boot += " || sleep 2"
 	}
+	login := loginInterpreter(f.host.LoginShell)
 	if f.inLoginShell() {
-		return loginInterpreter(f.host.LoginShell).hideEval() + boot, nil
+		return login.hideEval() + boot, nil
 	}
-	argument := "exec sh -c " + shell.QuotePortable(boot)
+	argument := "exec " + shell.Display(f.host.shCommand()...) + " -c " + login.quote(boot)
 	if f.host.Way == Visible {
 		argument += " ssh-mcp"
 		if f.how != asUser {
@@ -77,7 +78,7 @@ func (f frame) argument() (string, error) {
 		}
 		var shown strings.Builder
 		for _, word := range f.cmd.shown() {
-			shown.WriteString(" " + shell.QuotePortable(word))
+			shown.WriteString(" " + login.quote(word))
 		}
 		if argument += shown.String(); len(argument) > maxArgument {
 			return "", errors.New("this host must see each command in ssh's argument, which limits it to 100 KiB; send long data as stdin or as a file")
@@ -143,7 +144,8 @@ func (f frame) request(launch string, startBy int64) string {
 	if len(f.cmd.Input) > 0 {
 		write("(trap '' PIPE; printf ", shell.PrintfFormat(f.cmd.Input), "; :) 7<&- 8>&- | ")
 	}
-	write("(exec 2>&8 7<&- 8>&-; ", f.mark(markBegin, "$$", `"$_mcp_t"`), "; ", launch, "); ")
+	// A command starts only once its marker is out, so that a missing marker proves something.
+	write("(", forceFork, "exec 2>&8 7<&- 8>&-; ", f.mark(markBegin, "$$", `"$_mcp_t"`), " || exit; ", launch, "); ")
 	write("_mcp_s=$?; ", f.markBoth("8", markEnd, `"$_mcp_s"`), "; ")
 	if f.hasWatcher() {
 		if f.host.seesProcesses && !f.cmd.TTY {
@@ -154,89 +156,4 @@ func (f frame) request(launch string, startBy int64) string {
 	}
 	write("exit 0")
 	return asLine(line.String())
-}
-
-// launch returns the statements, for the frame's subshell, that set the command up and start it.
-func (f frame) launch() (string, error) {
-	setUp := ""
-	if f.how == sudoShell {
-		setUp = "unset LC_ALL; "
-		if f.host.locale != "" {
-			setUp = "export LC_ALL=" + shell.QuoteLine(f.host.locale) + "; "
-		}
-	}
-	if f.cmd.Dir != "" {
-		cd := "cd " + shell.QuoteLine(f.cmd.Dir)
-		setUp += fmt.Sprintf("%s >/dev/null 2>&1 || { %s; %[1]s; exit 1; }; ", cd, f.markBoth("2", markDir))
-	}
-	direct := func(statement string) (string, error) {
-		for _, name := range slices.Sorted(maps.Keys(f.cmd.Env)) {
-			setUp += "export " + name + "=" + shell.QuoteLine(f.cmd.Env[name]) + " || exit; "
-		}
-		return setUp + f.start() + "; " + statement, nil
-	}
-
-	text, sh := f.cmd.Text, loginInterpreter(f.host.LoginShell)
-	if f.cmd.Shell != "" {
-		sh, _ = parseShell(f.cmd.Shell)
-	}
-	short := len(text) <= maxArgument
-	switch {
-	case f.cmd.script != "":
-		return direct("exec " + quoteWords(append([]string{f.host.sh, "-c", scriptPrelude + string(f.cmd.script), "sh"}, f.cmd.args...)...))
-	case f.how == sudoProgram:
-		words, _ := shell.Words(text)
-		return direct("exec sudo -n -- " + quoteWords(words...))
-	case sh.family == quietBourne && short && f.cmd.Shell == "":
-		return direct("exec " + quoteWords(sh.argv[0], "-c", text, sh.name()))
-	case f.inLoginShell() && f.how == asUser && f.cmd.Shell == "" && (!short || !strings.Contains(text, "$$")):
-		// The rc file has run once, and its functions exist. In a subshell $$ would be the frame's
-		// process and not the command's, so a command that uses it gets a shell of its own.
-		return direct("case $_mcp_o in *e*) set -e; esac; unset _mcp_o _mcp_t _mcp_w; eval " + shell.QuoteLine(text))
-	case !short && !sh.isBourne():
-		return "", fmt.Errorf("%s takes a command as one argument, which limits it to 100 KiB; pass shell: \"sh\"", sh.name())
-	case sh.family == otherFamily:
-		return direct("exec " + quoteWords(sh.argv[0], "-c", text))
-	}
-	return setUp + f.launchAfterRC(sh), nil
-}
-
-// launchAfterRC starts a shell that reads an rc file first. That file may print, change folder and
-// set variables, so the start marker, cwd and env come after it. Their values wait in the
-// environment meanwhile, out of argv.
-func (f frame) launchAfterRC(sh interpreter) string {
-	var stash, init strings.Builder
-	if f.cmd.Dir != "" {
-		stash.WriteString("export _mcp_dir=" + shell.QuoteLine(sh.parcel(f.cmd.Dir)) + "; ")
-		init.WriteString(sh.takeDir("_mcp_dir"))
-	}
-	for i, name := range slices.Sorted(maps.Keys(f.cmd.Env)) {
-		from := fmt.Sprintf("_mcp_env%d", i)
-		stash.WriteString("export " + from + "=" + shell.QuoteLine(sh.parcel(f.cmd.Env[name])) + "; ")
-		init.WriteString(sh.takeVariable(name, from))
-	}
-	start, argv := f.start(), slices.Clone(sh.argv)
-	switch sh.family {
-	case fish:
-		argv = append(argv, "-C", init.String()+start, "-c", f.cmd.Text)
-	case csh:
-		// csh cannot write to stderr alone.
-		start = shell.QuotePortable(f.host.sh) + " -c " + shell.QuotePortable(start)
-		// An error in csh ends its line and no more, so the next line looks whether this one got to its end.
-		setUp := "set _mcp_early; " + init.String() + start + "; unset _mcp_early\nif ($?_mcp_early) exit 1\n"
-		argv = append(argv, "-c", setUp+f.cmd.Text)
-	case quietBourne, bourne, otherFamily:
-		if f.cmd.Shell == "" {
-			// bash reads .bashrc for a remote command only at the first level.
-			stash.WriteString("export SHLVL=0; ")
-		}
-		init.WriteString(sh.hideEval())
-		pieces, joined := chunks(f.cmd.Text), ""
-		for i := range pieces {
-			joined += fmt.Sprintf("${%d}", i+1)
-		}
-		argv = append(argv, "-c", "_mcp_c="+joined+"; set --; "+init.String()+start+`; eval "$_mcp_c"`, sh.name())
-		argv = append(argv, pieces...)
-	}
-	return stash.String() + "exec " + quoteWords(argv...)
 }

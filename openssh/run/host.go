@@ -1,13 +1,10 @@
 package run
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"ssh-mcp/openssh"
@@ -23,11 +20,13 @@ const (
 	Verbatim Way = "verbatim"
 )
 
-// Facts are what the probe learnt. Of a verbatim host only Way and Why are known.
+// Facts are what the probe learnt. Of a verbatim host only Way, Why and Advice are known.
 type Facts struct {
 	Way Way
 	// Why says why a host is verbatim, as a clause.
 	Why string
+	// Advice, without a full stop, says how to mend a host that may be verbatim through a fault. It is otherwise empty.
+	Advice string
 	// LoginShell is a path.
 	LoginShell string
 	Home, User string
@@ -36,16 +35,24 @@ type Facts struct {
 	// OS is what uname -s prints.
 	OS string
 
-	sh       string // the path of sh
+	sh       string // the path of the shell that runs our scripts
+	yash     yashUse
 	locale   string // LC_ALL
 	programs []string
 	// dropbear is the server.
 	dropbear bool
 	// seesProcesses says that /proc shows every user's processes.
 	seesProcesses bool
+	hasClock      bool
+	// printfIsProgram says that what a shell passes to printf may show in the process list.
+	printfIsProgram bool
+
+	// The rest describes a verbatim host. probed says that it is one because of how it answered the probe.
+	probed, powerShell bool
+	refusal            *refusal
 }
 
-// Has reports whether the host has one of the programs that probe.sh looks for.
+// Has reports whether the probe found a program. [Host.Has] also finds one that was installed since.
 func (f Facts) Has(program string) bool {
 	return slices.Contains(f.programs, program)
 }
@@ -81,65 +88,5 @@ type Host struct {
 	NoSpare bool
 
 	learnt *learnt
-}
-
-// learnt is what is kept of a host between calls.
-type learnt struct {
-	once    sync.Once
-	probing chan struct{} // a lock that a context can give up on; it guards the next three
-	facts   *Facts
-	login   time.Time
-	probed  time.Time
-
-	// clockAhead is the host's clock less ours, in milliseconds, never overestimated.
-	clockAhead atomic.Int64
-	// sudoListsPrograms is set once sudo has refused a shell and then run a program.
-	sudoListsPrograms atomic.Bool
-}
-
-func (l *learnt) setClock(hostSeconds int64) {
-	l.clockAhead.Store(hostSeconds*1000 - time.Now().UnixMilli())
-}
-
-// hostSeconds returns what the host's clock will show at our time t.
-func (l *learnt) hostSeconds(t time.Time) int64 {
-	return (t.UnixMilli() + l.clockAhead.Load()) / 1000
-}
-
-// Attach learns what conn's far end is like, once for each login. chosen is the operator's way for
-// this host, or empty. The caller still releases conn.
-func Attach(ctx context.Context, conn *openssh.Conn, chosen Way) (*Host, error) {
-	known := openssh.Attached[learnt](conn)
-	known.once.Do(func() { known.probing = make(chan struct{}, 1) })
-	host := &Host{Conn: conn, learnt: known}
-	login := conn.Login()
-	switch {
-	case chosen == Verbatim:
-		host.Facts = Facts{Way: Verbatim, Why: "SSH_MCP_VERBATIM_HOSTS names it"}
-		return host, nil
-	case login.ForcedCommand:
-		host.Facts = Facts{Way: Verbatim, Why: "its key may run a forced command only"}
-		return host, nil
-	}
-
-	select {
-	case known.probing <- struct{}{}:
-		defer func() { <-known.probing }()
-	case <-ctx.Done():
-		return nil, errProbeUnanswered(conn)
-	}
-	// Some devices hang up after each channel. Probing every login would leave none for the command.
-	justProbed := known.facts != nil && known.facts.Way == Verbatim && time.Since(known.probed) < time.Minute
-	if known.facts == nil || (!known.login.Equal(login.Since) && !justProbed) {
-		facts, err := probe(ctx, conn, known)
-		if err != nil {
-			return nil, err
-		}
-		known.facts, known.login, known.probed = facts, conn.Login().Since, time.Now()
-	}
-	host.Facts = *known.facts
-	if chosen == Visible && host.Way == Framed {
-		host.Way = Visible
-	}
-	return host, nil
+	visit  *visit
 }

@@ -2,7 +2,6 @@ package run
 
 import (
 	"slices"
-	"strings"
 
 	"ssh-mcp/openssh/shell"
 )
@@ -13,6 +12,7 @@ import (
 // The script's stdin is one line and then cmd's input. A POSIX sh that evaluates the line becomes
 // cmd's shell, set up as [Host.Run] would. That shell runs the script begin, with beginArg as $0 and
 // perhaps no PATH, after its rc file and just before the command. Neither may hold a newline.
+// Where the command cannot be set up and will not start, begin runs with "unready" as $1.
 func (h *Host) Launcher(cmd Command, begin shell.Source, beginArg string, script shell.Source, args ...string) (Command, error) {
 	if err := h.admit(&Command{Text: cmd.Text, Shell: cmd.Shell, Env: cmd.Env, Dir: cmd.Dir}); err != nil {
 		return Command{}, err
@@ -26,12 +26,11 @@ func (h *Host) Launcher(cmd Command, begin shell.Source, beginArg string, script
 	// As under sudo, the shell is a new one and the locale has to be put back.
 	f := frame{host: h, cmd: cmd, how: sudoShell}
 	f.begin = shell.QuotePortable(h.sh) + " -c " + shell.QuotePortable(string(begin)) + " " + shell.QuotePortable(beginArg)
-	launch, err := f.launch()
+	launch, _, err := f.launch()
 	if err != nil {
 		return Command{}, err
 	}
-	_, added, _ := strings.Cut(scriptPrelude, "PATH=$PATH")
-	line := asLine("PATH=${PATH%" + strings.TrimSuffix(added, "; ") + "}; " + launch)
+	line := asLine("PATH=${PATH%" + systemPath + "}; " + launch)
 
 	launcher := h.Script(script, slices.Concat(args, chunks(cmd.Text))...)
 	launcher.Dir, launcher.Sudo, launcher.Input = cmd.Dir, cmd.Sudo, append([]byte(line), cmd.Input...)

@@ -17,6 +17,7 @@ const (
 	markLate     = "late"     // the request came after its start-by time; the host's clock
 	markBegin    = "begin"    // the command's process exists; the frame's pid and the host's clock
 	markDir      = "dir"      // cwd cannot be entered
+	markUnready  = "unready"  // the command could not be set up, and will not start
 	markStart    = "start"    // what follows is the command's own output
 	markEnd      = "end"      // the exit status
 	markAlone    = "alone"    // no process that the command started is left

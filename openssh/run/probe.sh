@@ -1,15 +1,31 @@
 # shellcheck shell=sh
-# Prints what a host is like, between two lines that hold $1. It is sent as one line, so each
-# statement has a line to itself.
-printf '\n%s:begin\n' "$1"
-printf 'shell=%s\nhome=%s\nlocale=%s\nwrapped=%s\n' "$SHELL" "$HOME" "$LC_ALL" "${SSH_ORIGINAL_COMMAND+yes}"
-printf 'sh='; command -v sh
-printf '\nid='; LC_ALL=C id
-printf '\nos='; uname -s
-printf '\nclock='; date +%s
-printf '\nserver='; { read -r p </proc/$PPID/comm && echo "$p"; } 2>/dev/null
-printf '\nprocesses='; [ -e /proc/1/stat ] && [ -e /proc/$$/stat ] && echo visible
+# Prints what a host is like, between two lines that hold $1. If $2 is "stdin", it reads a line of
+# input too. $3 lists the programs to look for.
+#
+# It is sent as one line in single quotes, so each statement has a line to itself. It holds no single quote,
+# backslash or exclamation mark: without those, every login shell from csh to nushell reads it in the same way.
+# To Windows cmd, the first statement makes the rest a comment.
+true || rem
+say() { printf %s "$1"; echo; }
+say "$1:begin"
+say "shell=$SHELL"
+say "home=$HOME"
+say "user=${USER:-$LOGNAME}"
+say "locale=$LC_ALL"
+say "wrapped=${SSH_ORIGINAL_COMMAND+yes}"
+say "yash=$YASH_VERSION"
+say "sh=$(command -v sh)"
+[ "$2" = quiet ] || { read -r p; say "stdin=$p"; }
+# shellcheck disable=SC2140
+[ -z "$YASH_VERSION" ] || for p in dash ash bash mksh ksh; do SHLVL=2 "$p" -c "[ -z $""YASH_VERSION ]" && say "other=$(command -v "$p")" && break; done 2>/dev/null
+printf printf=; command -v printf; echo
+printf server=; { read -r p </proc/$PPID/comm && echo "$p"; } 2>/dev/null; echo
+printf processes=; [ -e /proc/1/stat ] && [ -e /proc/$$/stat ] && echo visible; echo
+printf id=; id -u; echo
+printf uname=; uname -s; echo
+printf date=; date +%s; echo
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
-printf '\nprograms='
-for p in awk base64 bash busybox cat chmod chown cp date dd find gzip head ln mkdir mktemp mv od openssl readlink rm setsid sha256 sha256sum shasum stat stty sudo tail tar touch wc xargs; do command -v "$p" >/dev/null && printf '%s ' "$p"; done
-printf '\n%s:end\n' "$1"
+printf PATH=
+for p in $3; do command -v "$p" >/dev/null && printf "%s " "$p"; done
+echo
+say "$1:end"

@@ -73,7 +73,7 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	if h.Way == Framed && !h.NoSpare {
 		defer h.SpareAfter(h.bootLine())()
 	}
-	if cmd.Sudo && (h.UID != 0 || h.Has("sudo")) {
+	if cmd.Sudo && (h.UID != 0 || h.Facts.Has("sudo")) {
 		return h.runWithSudo(ctx, cmd)
 	}
 	return h.runFramed(ctx, cmd, asUser)

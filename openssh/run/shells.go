@@ -5,6 +5,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"ssh-mcp/openssh/shell"
 )
 
 // family groups shells by what a frame can ask of them.
@@ -63,6 +65,21 @@ func parseShell(text string) (interpreter, error) {
 	return chosen, nil
 }
 
+// mayLackPrintf reports whether the shell may be one of the Korn shells that have no printf of their own.
+func (i interpreter) mayLackPrintf() bool {
+	return i.name() == "mksh" || i.name() == "oksh" || i.name() == "ksh"
+}
+
+var nushellEscapes = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+
+// quote returns a line as one word for this shell.
+func (i interpreter) quote(line string) string {
+	if i.name() == "nu" {
+		return `"` + nushellEscapes.Replace(line) + `"`
+	}
+	return shell.QuotePortable(line)
+}
+
 // hideEval returns a statement after which the shell's messages do not name the eval that a command runs in.
 func (i interpreter) hideEval() string {
 	if i.name() == "zsh" {
@@ -87,26 +104,24 @@ func (i interpreter) parcel(value string) string {
 	}) + "'"
 }
 
-// takeVariable returns a statement that moves the environment variable from into name.
-func (i interpreter) takeVariable(name, from string) string {
-	switch i.family {
-	case fish:
-		return fmt.Sprintf(`eval "set -gx %s $%s"; or exit 1; set -e %[2]s; `, name, from)
-	case csh:
-		return fmt.Sprintf(`setenv %s $%s:q; unsetenv %[2]s; `, name, from)
-	default:
-		return fmt.Sprintf(`export %s="$%s" || exit; unset %[2]s; `, name, from)
+// takeVariable returns a statement for fish or csh that moves the environment variable from into name.
+// Where that fails, fish runs orElse.
+func (i interpreter) takeVariable(name, from, orElse string) string {
+	if i.family == fish {
+		return fmt.Sprintf(`eval "set -gx %s $%s"; or begin; %s; end; set -e %[2]s; `, name, from, orElse)
 	}
+	return fmt.Sprintf(`setenv %s $%s:q; unsetenv %[2]s; `, name, from)
 }
 
 // takeDir returns a statement that enters the folder that the environment variable from names.
-func (i interpreter) takeDir(from string) string {
+// Where that fails, every shell but csh runs orElse.
+func (i interpreter) takeDir(from, orElse string) string {
 	switch i.family {
 	case fish:
-		return fmt.Sprintf(`eval "builtin cd $%s"; or exit 1; set -e %[1]s; `, from)
+		return fmt.Sprintf(`eval "builtin cd $%s"; or begin; %s; end; set -e %[1]s; `, from, orElse)
 	case csh:
 		return fmt.Sprintf(`chdir $%s:q; unsetenv %[1]s; `, from)
 	default:
-		return fmt.Sprintf(`cd "$%s" || exit; unset %[1]s; `, from)
+		return fmt.Sprintf(`cd "$%s" || { %s; }; unset %[1]s; `, from, orElse)
 	}
 }

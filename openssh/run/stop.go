@@ -48,8 +48,7 @@ func (x *exchange) interrupt(work context.Context) (Result, error) {
 		x.sendStop()
 		x.flush()
 		x.host.Doubt()
-		return Result{Outcome: Unknown}, fmt.Errorf("the call %s with no word from the host, so the link may be frozen. "+
-			"The command will not start from now on, but whether it had started is unknown", happened)
+		return Result{Outcome: Unknown}, x.errUnanswered(happened)
 	}
 
 	x.stop()
@@ -76,6 +75,20 @@ func (x *exchange) interrupt(work context.Context) (Result, error) {
 	return result, errors.New(account)
 }
 
+// errUnanswered describes a request that the host never acknowledged.
+func (x *exchange) errUnanswered(happened string) error {
+	if time.Since(x.opened) > startWindow {
+		x.host.learnt.suspectStdin.Store(true)
+		x.host.learnt.stale.Store(true)
+	}
+	fate := "The command will not start from now on, but whether it had started is unknown"
+	if !x.host.hasClock {
+		fate = "Whether the command has started, or will yet, is unknown"
+	}
+	return fmt.Errorf("the call %s before the host's shell answered%s: the link may be frozen, or a start-up file "+
+		"may hang. %s", happened, said(x.preamble()), fate)
+}
+
 func (x *exchange) stop() {
 	if x.hasWatcher() {
 		x.sendStop()
@@ -100,7 +113,7 @@ func (x *exchange) pid(word string) string {
 // sendStop hands the stop script to the watcher, which is why an ordinary request need not carry it.
 func (x *exchange) sendStop() {
 	if x.hasWatcher() {
-		x.send(asLine("exec " + quoteWords(x.host.sh, "-c", scriptPrelude+string(stopScript), "sh", x.nonce) + " $$ " + cmp.Or(x.pid(markSudo), "$$")))
+		x.send(asLine(x.host.execScript(stopScript, x.nonce) + " $$ " + cmp.Or(x.pid(markSudo), "$$")))
 	}
 }
 
@@ -119,7 +132,7 @@ func (x *exchange) stopFromOutside() {
 		return
 	}
 	cmd := x.host.Script(stopScript, x.nonce, frame, cmp.Or(x.pid(markSudo), frame))
-	cmd.Sudo, cmd.Wait, cmd.Timeout, cmd.urgent = x.how == sudoShell, stopAnswer, stopWork, true
+	cmd.Sudo, cmd.Wait, cmd.Timeout, cmd.urgent = x.how.wholeFrame(), stopAnswer, stopWork, true
 	finished, finish := context.WithCancel(context.Background())
 	var output Output
 	go func() {

@@ -3,7 +3,7 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"ssh-mcp/openssh/shell"
@@ -18,7 +18,12 @@ const (
 	sudoShell
 	// sudoProgram runs one program under sudo, for a sudoers file that lists programs.
 	sudoProgram
+	// doasShell is sudoShell for a host with doas, which takes a password from a terminal only and so gets none.
+	doasShell
 )
+
+// wholeFrame reports whether the frame itself runs as root.
+func (e elevation) wholeFrame() bool { return e == sudoShell || e == doasShell }
 
 // SudoError says that sudo refused, so that nothing ran.
 type SudoError struct {
@@ -26,27 +31,41 @@ type SudoError struct {
 	WrongPassword bool
 	// Words are sudo's own.
 	Words string
+
+	doas bool
+	// What the command had to offer. Each sudo words its refusals differently, so the advice rests on these.
+	hadPassword, hadTerminal bool
 }
 
 func (e *SudoError) Error() string {
 	switch {
 	case e.WrongPassword:
 		return "nothing ran: sudo rejected the password, which was tried once. Correct sudoPassword in the profile's secrets"
-	case strings.Contains(e.Words, "password is required"), strings.Contains(e.Words, "authentication is required"):
-		return "nothing ran: sudo wants a password, and there is none to give. Store sudoPassword in a profile's secrets, " +
-			"allow the command with NOPASSWD in sudoers, or do without sudo. sudo said: " + e.Words
-	case strings.Contains(e.Words, "must have a tty"):
-		return "nothing ran: sudoers requires a terminal. Use ssh_exec with tty: true. sudo said: " + e.Words
-	case strings.Contains(e.Words, "not allowed to execute"):
-		return "nothing ran: sudoers does not allow this. Where it lists programs, only ssh_exec with one plain command, " +
-			"and no env, shell, pipe or redirect, can use sudo. sudo said: " + e.Words
+	case e.doas:
+		return "nothing ran: the host has doas in place of sudo, and it refused: " + e.Words + "\nNext: doas is given no " +
+			`password and must allow a shell, so doas.conf needs "permit nopass" for this user. Otherwise write doas ` +
+			"in the command itself, in ssh_terminal if it asks for a password."
 	}
-	return "nothing ran: sudo refused: " + e.Words
+	text := "nothing ran: sudo refused: " + e.Words + "\nNext: "
+	if !e.hadPassword {
+		text += "If it wants a password, store sudoPassword in a profile's secrets, or use NOPASSWD in sudoers. "
+	}
+	if !e.hadTerminal {
+		text += "If it wants a terminal, use ssh_exec with tty: true. "
+	}
+	return text + "Where sudoers lists programs, only ssh_exec with one plain command, and no env, shell, pipe or " +
+		"redirect, can use sudo."
 }
 
+// CanSudo reports whether the host has a program with which a command's Sudo could work: sudo or doas.
+func (h *Host) CanSudo() bool { return h.Has("sudo") || h.Has("doas") }
+
 func (h *Host) runWithSudo(ctx context.Context, cmd Command) (Result, error) {
+	if !h.CanSudo() {
+		return Result{Outcome: NotRun}, errors.New("nothing ran: the host has neither sudo nor doas")
+	}
 	if !h.Has("sudo") {
-		return Result{Outcome: NotRun}, errors.New("nothing ran: the host has no sudo program")
+		return h.runFramed(ctx, cmd, doasShell)
 	}
 	_, simple := shell.Words(cmd.Text)
 	simple = simple && cmd.Shell == "" && len(cmd.Env) == 0
@@ -77,20 +96,23 @@ func (f frame) sudoPassword() string {
 	return string(target.Password)
 }
 
-func (f frame) hasPassword() bool { return f.sudoPassword() != "" }
+func (f frame) hasPassword() bool { return f.how != doasShell && f.sudoPassword() != "" }
 
-// gate is the request that gets past sudo and then reads the real one. LC_ALL makes sudo's words
-// recognisable; the launch puts it back.
+// gate is the request that gets past sudo and then reads the real one. LC_ALL keeps sudo's words
+// in English; the launch puts it back.
 func (f frame) gate() string {
 	sudo := "LC_ALL=C sudo -n"
-	if f.hasPassword() {
+	if f.how == doasShell {
+		sudo = "doas -n"
+	} else if f.hasPassword() {
 		sudo = "LC_ALL=C sudo -S -p " + shell.Quote(markerToken(f.nonce)+markPassword+";")
 	}
-	next := f.mark(markReady) + "; " + f.reader()
+	next := f.mark(markReady) + " && " + f.reader()
 	line := "unset _mcp_r; set +e; trap : TERM; " + f.markBoth("2", markSudo, "$$") + "; "
-	if f.how == sudoShell {
+	if f.how.wholeFrame() {
 		// The words after the script are there for sudo's log.
-		return asLine(line + sudo + " -- " + quoteWords(append([]string{"sh", "-c", next, "ssh-mcp"}, f.cmd.shown()...)...) + "; exit 0")
+		argv := slices.Concat(f.host.shCommand(), []string{"-c", next, "ssh-mcp"}, f.cmd.shown())
+		return asLine(line + sudo + " -- " + quoteWords(argv...) + "; exit 0")
 	}
 	// The password goes to a sudo that runs nothing, so the program can never be left to read it.
 	// The sudo that runs the program has the same parent, and so shares the time stamp.
@@ -115,9 +137,13 @@ func (x *exchange) answerSudo() {
 
 func (x *exchange) sudoRefusal() error {
 	words := x.preamble()
-	// sudo quotes the command that it refused, which here is mostly our frame.
-	if before, _, found := strings.Cut(words, " '/"); found && x.how == sudoShell && strings.Contains(before, "not allowed to execute") {
-		words = fmt.Sprintf("%s a shell as root.", before)
+	// sudo may quote the command that it refused, which here is mostly our frame.
+	if before, _, found := strings.Cut(words, " -c printf"); found {
+		words = before + " …"
 	}
-	return &SudoError{WrongPassword: x.passwordsAsked > 1 || strings.Contains(words, "incorrect password"), Words: words}
+	// With passwd_tries=1 there is no second prompt, and only sudo's words keep the password from a second try.
+	wrong := x.passwordsAsked > 1 || (x.passwordsAsked == 1 && strings.Contains(words, "incorrect "))
+	return &SudoError{
+		WrongPassword: wrong, Words: words, doas: x.how == doasShell, hadPassword: x.hasPassword(), hadTerminal: x.cmd.TTY,
+	}
 }

@@ -3,9 +3,11 @@ package run
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,16 +22,22 @@ func (f Facts) NeedShell(what string) error {
 	if f.Way != Verbatim {
 		return nil
 	}
-	return fmt.Errorf("%s cannot be used: %w, because %s", what, ErrNoShell, f.Why)
+	err := fmt.Errorf("%s cannot be used: %w, because %s", what, ErrNoShell, f.Why)
+	if f.Advice != "" {
+		return fmt.Errorf("%w. %s", err, f.Advice)
+	}
+	return err
 }
 
 func (h *Host) admitVerbatim(cmd Command) error {
 	switch {
 	case cmd.script != "":
 		return h.NeedShell("this tool")
-	case len(cmd.Env) > 0:
+	case h.powerShell && cmd.TTY && cmd.needsSetUp():
+		return h.NeedShell("tty together with cwd or env")
+	case len(cmd.Env) > 0 && !h.powerShell:
 		return h.NeedShell("env")
-	case cmd.Dir != "":
+	case cmd.Dir != "" && !h.powerShell:
 		return h.NeedShell("cwd")
 	case cmd.Sudo:
 		return h.NeedShell("sudo")
@@ -41,7 +49,35 @@ func (h *Host) admitVerbatim(cmd Command) error {
 	return nil
 }
 
+func (c Command) needsSetUp() bool { return c.Dir != "" || len(c.Env) > 0 }
+
 func (h *Host) runVerbatim(ctx context.Context, cmd Command) (Result, error) {
+	if cmd.Stream == nil {
+		cmd.Stream = bytes.NewReader(cmd.Input)
+	}
+	dirMarker := rand.Text() + ":"
+	if cmd.needsSetUp() {
+		var line string
+		cmd.Text, line = forPowerShell(cmd, dirMarker)
+		cmd.Stream = io.MultiReader(strings.NewReader(line), cmd.Stream)
+	}
+	var stdout, stderr tailBuffer
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(cmd.Stdout, &stdout), io.MultiWriter(cmd.Stderr, &stderr)
+	result, err := h.sendVerbatim(ctx, cmd)
+	h.learnt.recheck.Store(h.Advice != "")
+	if err != nil {
+		// Something on the host took the command, or the link failed: neither is a reason to probe again.
+		h.visit.served.Store(true)
+		return result, err
+	}
+	if _, words, found := bytes.Cut(stderr, []byte(dirMarker)); found {
+		return Result{Outcome: NotRun}, &DirError{Dir: cmd.Dir, Words: lastWords(words)}
+	}
+	return h.judgeAnswer(result, printedWords(stdout, stderr))
+}
+
+// sendVerbatim runs cmd.Text as ssh's argument, with cmd.Stream as its input.
+func (h *Host) sendVerbatim(ctx context.Context, cmd Command) (Result, error) {
 	ch, err := h.open(ctx, cmd, openssh.Spec{Command: cmd.Text})
 	if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.MayStart {
 		return Result{Outcome: Unknown}, fmt.Errorf("the command was handed to a link that did not answer; it may have run, or may yet run: %w", err)
@@ -50,9 +86,6 @@ func (h *Host) runVerbatim(ctx context.Context, cmd Command) (Result, error) {
 	}
 	work, cancel := cmd.withTimeout(ctx)
 	defer cancel()
-	if cmd.Stream == nil {
-		cmd.Stream = bytes.NewReader(cmd.Input)
-	}
 	if cmd.TTY {
 		// On a terminal the host has one output, and the other holds only ssh's farewell.
 		cmd.Stderr = io.Discard

@@ -1,0 +1,68 @@
+package run
+
+import (
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"ssh-mcp/openssh/shell"
+)
+
+// yashUse says what is done about a host whose sh is yash. That shell holds only characters of its locale, and
+// takes an argument with any other byte for an empty one.
+type yashUse int
+
+const (
+	notYash yashUse = iota
+	// yashAvoided runs frames and scripts in another shell of the host.
+	yashAvoided
+	// yashOnly runs them in yash, in a UTF-8 locale.
+	yashOnly
+)
+
+// systemPath is added to the PATH of our scripts.
+const systemPath = ":/usr/local/sbin:/usr/sbin:/sbin"
+
+// shVariable returns the assignment that the shell of our scripts must start with, if it needs one.
+func (f Facts) shVariable() string {
+	switch f.yash {
+	case yashAvoided:
+		// At the first level, bash would read .bashrc.
+		return "SHLVL=2"
+	case yashOnly:
+		return "LC_ALL=C.UTF-8"
+	default:
+		return ""
+	}
+}
+
+// shCommand returns the words that start a shell for a frame.
+func (f Facts) shCommand() []string {
+	if f.yash == notYash {
+		return []string{"sh"}
+	}
+	return []string{"env", f.shVariable(), f.sh}
+}
+
+// execScript returns statements that replace the shell with one of our scripts. A script that starts a shell of its
+// own finds the path of one in $_mcp_sh.
+func (f Facts) execScript(source shell.Source, args ...string) string {
+	statements, locale := "", "C"
+	if f.yash != notYash {
+		statements = "export " + f.shVariable() + "; "
+	}
+	if f.yash == yashOnly {
+		locale = "C.UTF-8"
+	}
+	prelude := "export LC_ALL=" + locale + "; PATH=$PATH" + systemPath + "; _mcp_sh=" + shell.Quote(f.sh) + "; "
+	return statements + "exec " + quoteWords(append([]string{f.sh, "-c", prelude + string(source), "sh"}, args...)...)
+}
+
+// admitText refuses text that the host's shell would change.
+func (f Facts) admitText(cmd Command) error {
+	invalid := func(text string) bool { return !utf8.ValidString(text) }
+	if f.yash == yashOnly && (invalid(cmd.Text) || invalid(cmd.Dir) || slices.ContainsFunc(cmd.args, invalid)) {
+		return errors.New("a name or command is not UTF-8, and the host's only shell, yash, cannot hold other bytes")
+	}
+	return nil
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ssh-mcp/openssh/inspect"
+	"ssh-mcp/openssh/run"
 )
 
 var inspectTools = []*tool{snapshotTool, serviceStatusTool, diskBreakdownTool, tlsCheckTool, auditBaselineTool}
@@ -94,9 +95,9 @@ func worded[Item any](items []Item, word func(Item) string) []string {
 }
 
 // adviseOnGaps notes the argument that would close some of a report's gaps.
-func (c *call) adviseOnGaps(gaps inspect.Gaps) {
+func (c *call) adviseOnGaps(host *run.Host, gaps inspect.Gaps) {
 	for _, gap := range gaps {
-		if deniedAccess(gap.Why) && !c.limits().Sudo {
+		if deniedAccess(gap.Why) && !c.limits().Sudo && host.UID != 0 && host.CanSudo() {
 			c.note("sudo: true measures as root what this user may not.")
 		}
 		if strings.HasPrefix(gap.Why, "no answer within") {

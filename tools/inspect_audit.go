@@ -49,7 +49,7 @@ func auditBaseline(ctx context.Context, c *call, in *baselineInput) (*baselineRe
 	if err != nil {
 		return nil, err
 	}
-	c.adviseOnGaps(audit.Gaps)
+	c.adviseOnGaps(host, audit.Gaps)
 	result := &baselineResult{Audit: audit}
 	if in.Compact {
 		result.compact(c)

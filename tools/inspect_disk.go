@@ -62,7 +62,7 @@ func breakDownDisk(ctx context.Context, c *call, in *diskInput) (*diskResult, er
 	if err != nil {
 		return nil, err
 	}
-	c.adviseOnGaps(usage.Gaps)
+	c.adviseOnGaps(host, usage.Gaps)
 	if host.UID > 0 && !in.Sudo {
 		c.note("Without sudo, only what this user can read was counted, and only its processes were searched for deleted files.")
 	}

@@ -53,7 +53,7 @@ func checkService(ctx context.Context, c *call, in *serviceInput) (*serviceResul
 	if err != nil {
 		return nil, err
 	}
-	c.adviseOnGaps(service.Gaps)
+	c.adviseOnGaps(host, service.Gaps)
 	result := &serviceResult{Service: service}
 	explain(&result.Legend, "outcome", service.Outcome, serviceOutcomes())
 	if service.RecentLog != nil && len(mustJSON(result)) > c.room() {

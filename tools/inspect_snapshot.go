@@ -31,7 +31,7 @@ func takeSnapshot(ctx context.Context, c *call, in *access) (*snapshotResult, er
 	if err != nil {
 		return nil, err
 	}
-	c.adviseOnGaps(snapshot.Gaps)
+	c.adviseOnGaps(host, snapshot.Gaps)
 	return &snapshotResult{Snapshot: snapshot}, nil
 }
 

@@ -48,7 +48,7 @@ func checkTLS(ctx context.Context, c *call, in *tlsInput) (*tlsResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.adviseOnGaps(certificate.Gaps)
+	c.adviseOnGaps(host, certificate.Gaps)
 	return &tlsResult{Certificate: certificate}, nil
 }
 

@@ -105,19 +105,24 @@ type jobEntry struct {
 var jobStates = map[job.State]string{
 	job.Running:  "its process is alive",
 	job.Finished: "it ended by itself, with exit_code",
-	job.Lost:     "its shell is gone and left no exit code: it was stopped, or the host restarted",
+	job.Lost:     "its shell is gone and left no exit code, as after a kill, a restart of the host or a full disk",
 	job.Missing:  "the id is unknown on this host for this user; ended jobs are kept for 7 days",
 	job.Unknown:  "it could not be looked at",
 }
 
-func noteSurvivors(c *call, j job.Job) {
+// noteLoss adds what is known of a lost job beyond its state.
+func noteLoss(c *call, j job.Job) {
+	if j.Unrecorded {
+		c.note("Job " + j.ID + " ended by itself, but its exit code could not be written. Its disk was probably full, " +
+			"so output may be missing too.")
+	}
 	if j.Survivors {
 		c.note("Some processes of job " + j.ID + " survived ssh_job_kill, and may still be running.")
 	}
 }
 
 func (r *jobsResult) add(c *call, j job.Job) *jobEntry {
-	noteSurvivors(c, j)
+	noteLoss(c, j)
 	explain(&r.Legend, "jobs[].state", j.State, jobStates)
 	r.Jobs = append(r.Jobs, jobEntry{ID: j.ID, State: j.State, ExitCode: j.ExitCode, Signal: j.Signal, PID: j.PID, StartedAt: j.Started, Command: headline(j.Command)})
 	return &r.Jobs[len(r.Jobs)-1]
@@ -243,7 +248,7 @@ func jobOutput(ctx context.Context, c *call, in *jobOutputInput) (document, erro
 	if sight.State == job.Missing {
 		return document("Job " + in.ID + ": " + state), nil
 	}
-	noteSurvivors(c, sight.Job)
+	noteLoss(c, sight.Job)
 	data := sight.Data
 	if sight.State == job.Running || in.Offset+int64(len(data)) < sight.Size {
 		data = wholeCharacters(data)

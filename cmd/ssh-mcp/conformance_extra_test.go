@@ -11,8 +11,9 @@ import (
 func TestExtraConformance(t *testing.T) {
 	t.Parallel()
 	conform(t, map[string]platform{
-		"uutils-forky":   {server: fixtures.ServerOptions{Userland: fixtures.UutilsForky}},
-		"sudo-rs-trixie": {server: fixtures.ServerOptions{Sudo: fixtures.SudoRsTrixie}},
-		"sudo-rs-forky":  {server: fixtures.ServerOptions{Sudo: fixtures.SudoRsForky}},
+		"uutils-trixie":  userland(fixtures.UutilsTrixie, "/trixie-rust-coreutils/", "stat", "mv", "dd", "du"),
+		"uutils-forky":   userland(fixtures.UutilsForky, "/forky-rust-coreutils/", "stat", "mv", "dd", "du"),
+		"sudo-rs-trixie": elevator(fixtures.SudoRsTrixie, "sudo", "/sudo-rs"),
+		"sudo-rs-forky":  elevator(fixtures.SudoRsForky, "sudo", "/sudo-rs"),
 	})
 }

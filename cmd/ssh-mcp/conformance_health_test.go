@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -49,6 +51,14 @@ func conformHealth(t *testing.T, r platformRig) {
 	for _, figure := range []string{"cpu_pct", "mem_pct", "disk_pct", "cores", "ports"} {
 		if got := healthNumber(t, snapshot, figure); got <= 0 && figure != "cpu_pct" {
 			t.Errorf("%s is %v", figure, got)
+		}
+	}
+	var root syscall.Statfs_t
+	fixtures.Must(t, syscall.Statfs("/", &root))
+	if root.Files > 0 {
+		want := 100 * float64(root.Files-root.Ffree) / float64(root.Files)
+		if got := healthNumber(t, snapshot, "disks|mount=/|inodes_pct"); math.Abs(got-want) > 2 {
+			t.Errorf("%v%% of the inodes of / are said to be used, and %.1f%% are", got, want)
 		}
 	}
 	healthFields(t, snapshot, mcptest.Args{fmt.Sprint("listening|port=", r.Server.Port, "|local_only"): true})

@@ -1,7 +1,9 @@
 package main_test
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -100,6 +102,17 @@ func conformJobs(t *testing.T, r platformRig) {
 	}
 	if got, _ := r.output(t, long, mcptest.Args{"offset": 9000, "limit": 100}); got != all.String()[9000:9100] {
 		t.Errorf("a page from the middle is %q", got)
+	}
+
+	// mksh counts in 32 bits.
+	const far = 5 << 30
+	log, err := os.OpenFile(r.folder(long)+"/output.log", os.O_WRONLY, 0)
+	fixtures.Must(t, err)
+	_, err = log.WriteAt([]byte("\nthe far end\n"), far)
+	fixtures.Must(t, cmp.Or(err, log.Close()))
+	r.ask(t, "status", long, nil).OK(t, "\nthe far end")
+	if got, _ := r.output(t, long, mcptest.Args{"offset": far + 5}); got != "far end\n" {
+		t.Errorf("past 5 GiB the output is %q", got)
 	}
 	r.Exec(t, "true", mcptest.Args{"detach": true, "shell": "/no/such/bash"}).Ended(t, "not_run")
 }

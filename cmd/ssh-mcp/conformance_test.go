@@ -13,16 +13,48 @@ type platform struct {
 	server fixtures.ServerOptions
 	// shell is the login shell; bash by default.
 	shell string
+	// uses maps a program's name to part of the path of the file that must run under that name.
+	uses map[string]string
+}
+
+func userland(userland fixtures.Userland, file string, programs ...string) platform {
+	p := platform{server: fixtures.ServerOptions{Userland: userland}, uses: map[string]string{}}
+	for _, program := range programs {
+		p.uses[program] = file
+	}
+	return p
+}
+
+// asSh is a host whose sh, which is also the login shell, is the named one.
+func asSh(name string, without ...string) platform {
+	server := fixtures.ServerOptions{Sh: name, Without: without}
+	return platform{server: server, shell: "sh", uses: map[string]string{"sh": "/" + name}}
+}
+
+func elevator(elevator fixtures.Elevator, program, file string) platform {
+	return platform{server: fixtures.ServerOptions{Sudo: elevator}, uses: map[string]string{program: file}}
 }
 
 // platforms are those that Debian's own release offers. conformance_extra_test.go has the others.
 var platforms = map[string]platform{
-	"gnu":     {},
-	"busybox": {server: fixtures.ServerOptions{BusyBox: true}, shell: "sh"},
-	"toybox":  {server: fixtures.ServerOptions{Userland: fixtures.Toybox}},
-	"bsd":     {server: fixtures.ServerOptions{Userland: fixtures.BSD}},
-	"dash":    {server: fixtures.ServerOptions{Sh: "dash"}, shell: "sh"},
-	"bash":    {server: fixtures.ServerOptions{Sh: "bash"}, shell: "sh"},
+	"gnu": {uses: map[string]string{"stat": "/bin/stat", "tar": "/bin/tar", "sudo": "/bin/sudo"}},
+	"busybox": {
+		server: fixtures.ServerOptions{BusyBox: true}, shell: "sh",
+		uses: map[string]string{"sh": "busybox", "stat": "busybox", "tar": "busybox", "awk": "busybox"},
+	},
+	"toybox": userland(fixtures.Toybox, "toybox", "stat", "find", "tar", "grep", "du"),
+	"uutils": userland(fixtures.Uutils, "/rust-coreutils/", "stat", "mv", "dd", "du"),
+	"bsd": {
+		server: fixtures.ServerOptions{Userland: fixtures.BSD},
+		uses:   map[string]string{"tar": "bsdtar", "awk": "original-awk"},
+	},
+	"dash":  asSh("dash"),
+	"bash":  asSh("bash"),
+	"ksh93": asSh("ksh93"),
+	"mksh":  asSh("mksh"),
+	// Where there is another shell, the product runs its scripts in that.
+	"yash": asSh("yash", "dash", "bash"),
+	"doas": elevator(fixtures.Doas, "doas", "/doas"),
 }
 
 var conformanceCases = map[string]func(*testing.T, platformRig){
@@ -51,6 +83,9 @@ func conform(t *testing.T, platforms map[string]platform) {
 				Server:  healthServer(p.server),
 				Account: fixtures.AccountOptions{Shell: p.shell, Sudo: fixtures.SudoNoPassword, Doas: fixtures.DoasNoPassword},
 			})}
+			for program, file := range p.uses {
+				rig.Exec(t, `readlink -f "$(command -v `+program+`)"`).OK(t, file)
+			}
 			for name, test := range conformanceCases {
 				t.Run(name, func(t *testing.T) { t.Parallel(); test(t, rig) })
 			}

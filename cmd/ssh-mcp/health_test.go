@@ -226,7 +226,8 @@ func TestWhatHangsCostsOnlyItself(t *testing.T) {
 				BusyBox: tools.BusyBox, Dropbear: tools.Dropbear,
 				Setup: tools.Setup + fmt.Sprintf(`exec 9<>/dev/fuse; busybox mount -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other dead %s
 					sleep 1000 & printf $! >%s; exec 9>&-`, dead, holder),
-				Programs: map[string]string{"docker": "#!/bin/sh\nexec " + stuck + "\n", "du": "#!/bin/sh\nprintf '8\\t/srv/done\\n'\nexec " + stuck + "\n"},
+				Programs: map[string]string{"docker": "#!/bin/sh\nexec " + stuck + "\n",
+					"du": "#!/bin/sh\ncase $* in */dev/null) exit; esac\nprintf '8\\t/srv/done\\n'\nexec " + stuck + "\n"},
 			}})
 			pid, _ := strconv.Atoi(fixtures.ReadFile(t, holder))
 			t.Cleanup(func() { fixtures.Kill(t, pid) })

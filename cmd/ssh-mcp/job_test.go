@@ -199,7 +199,7 @@ func jobKeepsSecrets(t *testing.T, rig jobRig) {
 		names = append(names, file.Name())
 		mcptest.Lacks(t, fixtures.ReadFile(t, rig.folder(id)+"/"+file.Name()), secret)
 	}
-	if got := strings.Join(names, " "); got != "cmd output.log pid started" {
+	if got := strings.Join(names, " "); got != "cmd output.log pid reserved started" {
 		t.Errorf("a running job's files are %s", got)
 	}
 	if info, err := os.Stat(rig.folder(id)); err != nil || info.Mode().Perm() != 0o700 {

@@ -128,6 +128,13 @@ func parseFreeSpace(s *section, mounts map[string]mount) []Filesystem {
 		for _, row := range parseDF(s.lines[at:]) {
 			inodes[row.mount] = &row.pct
 		}
+		// The df of FreeBSD and macOS puts the inodes after the blocks, in the same row.
+		both := regexp.MustCompile(`\d%\s+\d+\s+\d+\s+(\d{1,3})%\s+(/.*)$`)
+		for _, line := range s.lines[at:] {
+			if match := both.FindStringSubmatch(line); match != nil {
+				inodes[match[2]] = new(int(whole(match[1])))
+			}
+		}
 	}
 	var found []Filesystem
 	for _, row := range parseDF(blocks) {

@@ -46,6 +46,20 @@ func TestRowsOfDF(t *testing.T) {
 	expect(t, findings.Critical, []string{"/usr is 105% full, with 0 left", "/ has used 99% of its inodes", "/srv/my data is 95% full, with 512M left"})
 }
 
+func TestInodesInTheRowsOfBSD(t *testing.T) {
+	t.Parallel()
+	const rows = "/dev/ada0p2 1000 100 900 10% /\ninodes\n/dev/ada0p2 2000 200 1800 10% 950 50 95% /"
+	disks, _ := parseDisks(parseReading(printed("disks", rows), ""), &Gaps{})
+	expect(t, disks[0].InodesPct, new(95))
+}
+
+func TestASectionThatWasStoppedHasNotEnded(t *testing.T) {
+	t.Parallel()
+	for _, status := range []string{"s=143\n", "s=271\n", "s=399\n", ""} {
+		expect(t, fmt.Sprint(parseReading("s:part\n"+status+"s.\n", "late").section("s").failure()), "late")
+	}
+}
+
 const ssRows = `ss
 Netid State  Recv-Q Send-Q Local Address:Port Peer Address:Port Process
 udp   UNCONN 0      0      127.0.0.53%lo:53   0.0.0.0:*  users:(("systemd-resolve",pid=5,fd=13))

@@ -31,7 +31,8 @@ type section struct {
 	// dropped counts the lines that the host did not send.
 	dropped int
 	status  int
-	ended   bool
+	// exited says that the status came, and ended that all came and the section was not stopped.
+	exited, ended bool
 	// unfinished is the reason to give if it did not end.
 	unfinished string
 }
@@ -83,11 +84,15 @@ func parseReading(output, unfinished string) reading {
 			s.complaints = append(s.complaints, text)
 		case '=':
 			s.status, _ = strconv.Atoi(text)
+			if s.status > 255 { // After signal n, ksh93 has the status 256+n and yash 384+n.
+				s.status = 128 + s.status%128
+			}
+			s.exited = true
 		case '+':
 			s.dropped, _ = strconv.Atoi(text)
 		case '.':
 			const terminated = 128 + 15
-			s.ended = s.status != terminated
+			s.ended = s.exited && s.status != terminated
 		}
 	}
 	return r

@@ -9,7 +9,7 @@ system() {
 		echo "cores=$(grep -c '^cpu[0-9]' /proc/stat)"
 	else
 		line=$(uptime) && echo "load=${line##*:}"
-		echo "cores=$(getconf _NPROCESSORS_ONLN)"
+		echo "cores=$(getconf _NPROCESSORS_ONLN 2>/dev/null || sysctl -n hw.ncpu)"
 	fi
 	grep -h '^PRETTY_NAME=' /etc/os-release /usr/lib/os-release 2>/dev/null
 	return 0

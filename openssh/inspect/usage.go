@@ -1,11 +1,11 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,8 +84,9 @@ func parseUsage(r reading, request UsageRequest, cache string) Usage {
 			u.Gaps.add(name, errors.New("the path rules do not allow "+path))
 			return nil
 		}
-		folder, err := u.readFolder(numbered(len(request.Folders)+i), path, request)
-		if err != nil && !strings.HasSuffix(err.Error(), noSuchFile) {
+		s := numbered(len(request.Folders) + i)
+		folder, err := u.readFolder(s, path, request)
+		if s.status != noSuchPath {
 			u.Gaps.add(name, err)
 		}
 		return folder.Entries
@@ -107,26 +108,32 @@ func parseUsage(r reading, request UsageRequest, cache string) Usage {
 	return u
 }
 
-const noSuchFile = "No such file or directory"
+// noSuchPath is the status with which usage.sh says that a folder does not exist.
+const noSuchPath = 3
 
-func (u *Usage) readFolder(s *section, path string, request UsageRequest) (Folder, error) {
-	folder := Folder{Path: path, Partial: !s.ended}
-	// GNU's, BusyBox's and BSD's words for a path that du could not read.
-	complaint := regexp.MustCompile(`^du: (?:[a-z' ]+ ['"](/.*)['"]|(/.*)): (.*)$`)
-	var failure error
+// readComplaints adds the folders that are closed to the user to u, and returns the first other complaint.
+func (u *Usage) readComplaints(s *section, request UsageRequest) error {
+	var first error
 	for _, line := range s.complaints {
-		switch match := complaint.FindStringSubmatch(line); {
-		case match == nil:
-			folder.Partial, failure = true, errors.New(clip(line, 300))
-		case match[1]+match[2] == path:
-			return Folder{Path: path, Partial: true}, errors.New(match[3])
-		case match[3] != noSuchFile: // What vanished meanwhile takes no space.
-			folder.Partial = true
-			if request.Visible(match[1] + match[2]) {
-				u.Unreadable = append(u.Unreadable, match[1]+match[2])
-			}
+		path, closed := strings.CutPrefix(line, "\t")
+		if closed && request.Visible(path) {
+			u.Unreadable = append(u.Unreadable, path)
+		}
+		if closed || first != nil {
+			continue
+		}
+		first = errors.New(clip(line, 300))
+		if start, end := strings.Index(line, "/"), strings.LastIndex(line, ": "); start >= 0 && start < end &&
+			!request.Visible(strings.TrimRight(line[start:end], `'"`)) {
+			first = errors.New("a path in it could not be read")
 		}
 	}
+	return first
+}
+
+func (u *Usage) readFolder(s *section, path string, request UsageRequest) (Folder, error) {
+	folder := Folder{Path: path, Partial: !s.ended || s.status != 0 || len(s.complaints) > 0}
+	failure := u.readComplaints(s, request)
 	for _, line := range s.lines {
 		kib, name, _ := strings.Cut(line, "\t")
 		switch {
@@ -142,8 +149,7 @@ func (u *Usage) readFolder(s *section, path string, request UsageRequest) (Folde
 	case !s.ended || s.absent():
 		return folder, s.failure()
 	case s.status != 0 && folder.Total == nil:
-		folder.Partial = true
-		return folder, s.failure()
+		return folder, cmp.Or(failure, s.failure())
 	case s.dropped > 0:
 		return folder, fmt.Errorf("%d more paths in it could not be read", s.dropped)
 	}

@@ -6,10 +6,49 @@ shift
 # These outlive the TERM at the end of the time, to pass on what du had measured by then.
 largest() { (trap '' TERM && sort -rn | head -n "$rows"); }
 
-# macOS's du lists no files when given a depth.
-[ "$(uname -s)" = Darwin ] && files= || files=yes
+# Ends with status 3 if $1 is known not to exist, and with 1 if it cannot be looked at.
+need_path() {
+	above=$1
+	until [ -e "${above:-/}" ]; do above=${above%/*}; done
+	if [ -d "${above:-/}" ] && [ ! -x "${above:-/}" ]; then fail 'Permission denied'; fi
+	if [ "$above" != "$1" ]; then
+		echo 'No such file or directory' >&2
+		exit 3
+	fi
+	[ ! -d "$1" ] || [ -r "$1" ] || fail 'Permission denied'
+}
+
+# Each du words its complaints differently, so a path in one is only a candidate, with or without a closing quote.
+# Prints a tab and the path where a test shows that it is closed to this user, and otherwise the complaint.
+name_closed_paths() (
+	trap '' TERM
+	while IFS= read -r said; do
+		path=/${said#*/}
+		path=${path%: *}
+		[ -e "$path" ] || path=${path%[\'\"]}
+		[ -e "$path" ] || path=${path%/*}
+		if [ -d "$path" ] && { [ ! -r "$path" ] || [ ! -x "$path" ]; }; then said="	$path"; fi
+		printf '%s\n' "$said"
+	done
+)
+
+# The du of FreeBSD and macOS refuses -a together with -d, so there the files are sized apart.
+sizes() {
+	if du -a -d 0 /dev/null >/dev/null 2>&1; then
+		du -a ${bounded:+-x} -k -H -d 1 "$1"
+	else
+		find -H "$1" -mindepth 1 -maxdepth 1 -type f -exec du -k {} +
+		du ${bounded:+-x} -k -H -d 1 "$1"
+	fi
+}
+
+# These send the sizes to descriptor 7, so that the complaints can pass through a filter on their way to stderr.
+complaints() { sizes "$1" 2>&1 >&7; }
+checked_sizes() { filtered name_closed_paths complaints "$1" 7>&1 >&2; }
+
 usage() {
 	need du
+	need_path "$1"
 	bounded=yes
 	if [ "$(stat -f -c %t "$1" 2>/dev/null)" = 794c7630 ]; then
 		# An overlay across disks gives its files other device numbers than its folders, and -x then passes over them.
@@ -21,7 +60,7 @@ usage() {
 			echo 'du misses the files of this overlay file system; name folders in it that hold no mount' >&2
 		fi
 	fi
-	filtered largest du ${files:+-a} ${bounded:+-x} -k -H -d 1 "$1"
+	filtered largest checked_sizes "$1"
 }
 
 journal_usage() {
@@ -37,8 +76,8 @@ held_files() {
 	need stat
 	need readlink
 	need awk
-	# shellcheck disable=SC2016 # The inner shell expands it.
-	find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -size +2048 -exec sh -c '
+	# shellcheck disable=SC2016,SC2154 # The inner shell expands it, and every script is given $_mcp_sh.
+	find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -size +2048 -exec "$_mcp_sh" -c '
 		for open; do
 			pid=${open#/proc/}
 			name=$(readlink "$open") && printf "%s %s %s\n" "$(stat -L -c "%b %d:%i" "$open")" "${pid%%/*}" "$name"

@@ -3,6 +3,12 @@
 jobs=$1
 shift
 
+# Ends a start that has certainly not run its command.
+refuse() {
+	echo refused
+	exit 1
+}
+
 # Sets value to the first line of the job's file $1.
 field() {
 	value=
@@ -67,6 +73,8 @@ find_state() {
 	[ "$access" = open ] || return 0
 	state=lost
 	if [ ! -s "$dir/exit_code" ] && is_running; then state=running; fi
+	# Without a way to see processes, a supervisor that was not found may still be there.
+	[ "$state" != lost ] || [ -r "/proc/$$/cmdline" ] || ps -p $$ >/dev/null 2>&1 || state=unknown
 	[ ! -s "$dir/exit_code" ] || state=finished
 }
 
@@ -75,6 +83,7 @@ describe() {
 	printf '%s\000%s\000' "$id" "$state"
 	for name in pid exit_code started stopped; do
 		field "$name"
+		[ "$name:$state:$value" != exit_code:lost: ] || [ ! -e "$dir/exit_code" ] || value=unrecorded
 		printf '%.20s\000' "$value"
 	done
 	lines=0

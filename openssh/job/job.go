@@ -35,8 +35,10 @@ var (
 	killScript shell.Source
 )
 
-// beginScript drops what the rc file printed, as a plain command's frame does, and lets start.sh return.
-const beginScript shell.Source = `: >"$0/output.log"; read -r pid <"$0/launcher" && kill -KILL "$pid"`
+// beginScript runs in the job's shell just before the command. It drops what the rc file printed, as a plain
+// command's frame does, and lets start.sh return. With an argument, it reports that the command will not begin.
+const beginScript shell.Source = `read -r pid <"$0/launcher" || exit; ` +
+	`if [ "$1" ]; then kill -s USR1 "$pid"; else true >"$0/output.log"; kill -s KILL "$pid"; fi`
 
 // rootPrefix starts the id of a job that only root may look at.
 const rootPrefix = "root-"
@@ -90,15 +92,22 @@ func Start(ctx context.Context, host *run.Host, cmd run.Command) (id string, err
 		}
 	}
 	output, err := host.Output(ctx, launcher)
-	switch {
+	switch answer := strings.TrimSpace(string(output.Stdout)); {
 	case output.Outcome == run.NotRun:
 		return "", err
 	case err != nil:
 		return id, fmt.Errorf("whether job %s began is unknown; ssh_job_status tells. While starting it, %w", id, err)
-	case output.Failure() != nil:
+	case answer == "started":
+		return id, nil
+	case answer == "refused":
 		return "", fmt.Errorf("the job was not started: %w", output.Failure())
 	}
-	return id, nil
+	err = fmt.Errorf("whether job %s began is unknown: its shell ended and never reported the start of the command. "+
+		"A start-up file may have ended or replaced it; check before you repeat it", id)
+	if len(output.Stderr) > 0 && output.ExitCode != 0 {
+		err = fmt.Errorf("%w. It said: %w", err, output.Failure())
+	}
+	return id, err
 }
 
 // script is one of the scripts that follow common.sh.

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Stops job $1, starting with signal $2. Prints one word and, after some, a second field.
+umask 077
 choose "$1"
 find_state
 case $state in

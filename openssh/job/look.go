@@ -37,6 +37,8 @@ type Job struct {
 	Signal string
 	// Survivors says that [Kill] ended its shell but not all of its processes.
 	Survivors bool
+	// Unrecorded says that a lost job ended by itself, and its exit code could not be written.
+	Unrecorded bool
 	// Command is the start of the command.
 	Command string
 }
@@ -61,7 +63,7 @@ func parseJob(fields [][]byte) Job {
 	case job.State == Lost && Fate(fields[5]) == Survived:
 		job.Survivors = true
 	case job.State == Lost:
-		job.Signal = string(fields[5])
+		job.Signal, job.Unrecorded = string(fields[5]), string(fields[3]) == "unrecorded"
 	case job.State == Running:
 		// It may have ended between two reads.
 		job.ExitCode = nil

@@ -1,22 +1,27 @@
 # shellcheck shell=sh disable=SC2154
-# Describes job $1, after waiting up to $2 ms for its end or, unless $3 is negative, for output past
+# Describes job $1, after waiting up to $2 ms for its end or, unless $3 is -1, for output past
 # byte $3. Then prints the output's size, and blocks of it: those that hold $4 bytes from $3 on, or its last $4.
 choose "$1"
-left=$2 from=$3 length=$4 block=4096
+left=$2 from=$3 length=$4
 
 # BusyBox's wc would read the whole file.
 measure() {
 	size=$(stat -c %s "$dir/output.log") || size=$(stat -f %z "$dir/output.log") || size=$(wc -c <"$dir/output.log") || size=0
-	size=$((size))
+	size=${size##* }
 }
+
+# Sets blocks to the number of whole blocks in $1 bytes. mksh counts in 32 bits, so this divides by dropping digits.
+block=10000
+count_blocks() { case $1 in ?????*) blocks=${1%????} ;; *) blocks=0 ;; esac; }
 
 # The pauses are counted, and the clock makes up for the time between them on a busy host.
 [ "$left" -eq 0 ] || until=$(($(date +%s) + left / 1000 + 1))
 pause=10
 while find_state && [ "$state" = running ] && [ "$left" -gt 0 ]; do
-	if [ "$from" -ge 0 ]; then
+	if [ "$from" != -1 ]; then
 		measure 2>/dev/null
-		[ "$size" -le "$from" ] || break
+		# shellcheck disable=SC2003 # Unlike mksh, expr counts in 64 bits.
+		if [ "$size" != "$from" ] && expr "$size" '>' "$from" >/dev/null; then break; fi
 	fi
 	[ "$pause" -le "$left" ] || pause=$left
 	thousandths=$((1000 + pause))
@@ -29,9 +34,11 @@ done
 describe
 size=0
 [ "$access" != open ] || measure 2>/dev/null
-if [ "$from" -lt 0 ]; then from=$((size > length ? size - length : 0)); fi
-printf '%s\000%s\000' "$size" $((from / block * block))
-if [ "$from" -lt "$size" ]; then
-	dd if="$dir/output.log" bs=$block skip=$((from / block)) count=$((length / block + 2)) 2>/dev/null ||
+count_blocks "$size"
+last=$blocks count=$((length / block + 2))
+if [ "$from" = -1 ]; then blocks=$((last >= count ? last - count + 1 : 0)); else count_blocks "$from"; fi
+printf '%s\000%s0000\000' "$size" "$blocks"
+if [ "$size" != 0 ] && [ "$size" != "$from" ] && [ "$blocks" -le "$last" ]; then
+	dd if="$dir/output.log" bs=$block skip="$blocks" count=$count 2>/dev/null ||
 		{ echo "$dir/output.log cannot be read" >&2 && exit 1; }
 fi

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Makes the folder of all jobs, and removes the jobs in which nothing has happened for seven days.
-(umask 077 && mkdir -p "$jobs") || exit
+(umask 077 && mkdir -p "$jobs") || refuse
 find "$jobs/." -mindepth 1 -maxdepth 1 -type d -mtime +6 2>/dev/null | while IFS= read -r old; do
 	case ${old#"$jobs/./"} in '' | *[!A-Za-z0-9-]*) continue ;; esac
 	choose "${old##*/}"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -21,7 +22,8 @@ var editFileTool = define(spec[editFileInput, document]{
 	handle: editFile,
 })
 
-const maxEdits = 1000
+// mostEditTries bounds how often an edit starts over because another writer was first.
+const mostEditTries = 100
 
 type replacement struct {
 	OldString  string  `json:"old_string" role:"content" also:"old_text"`
@@ -33,7 +35,7 @@ type editFileInput struct {
 	access
 	Path string `json:"path" role:"remote-path" required:"true"`
 	replacement
-	Edits    []replacement `json:"edits" doc:"In order, all or none"`
+	Edits    []replacement `json:"edits" max:"1000" doc:"In order, all or none"`
 	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
 	InPlace  bool          `json:"in_place" doc:"Where a rename is refused"`
 	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file: visudo -cf %s"`
@@ -58,8 +60,6 @@ func (in *editFileInput) validate() error {
 	switch {
 	case len(in.Edits) > 0 && (in.OldString != "" || in.NewString != nil):
 		return errors.New("give old_string and new_string, or edits, not both")
-	case len(in.Edits) > maxEdits:
-		return fmt.Errorf("edits has %d entries, over the limit of %d", len(in.Edits), maxEdits)
 	case in.Validate != "" && !strings.Contains(in.Validate, "%s"):
 		return errors.New("validate must hold %s, which stands for the new file; without it the command would check the old one")
 	}
@@ -88,6 +88,20 @@ func editFile(ctx context.Context, c *call, in *editFileInput) (document, error)
 		return "", err
 	}
 	defer unlock()
+	began := time.Now()
+	for try := 1; ; try++ {
+		diff, err := c.editOnce(ctx, remote, in, path)
+		if !errors.Is(err, files.ErrChanged) || errors.Is(err, files.ErrChangedInValidation) {
+			return diff, err
+		}
+		if timeout := remote.host.Timeout; try == mostEditTries || (timeout > 0 && time.Since(began) > timeout) {
+			return "", fmt.Errorf("%w. Another writer changed it during each of %d tries", err, try)
+		}
+	}
+}
+
+// editOnce reads the file and writes it back edited, unless it has changed in between.
+func (c *call) editOnce(ctx context.Context, remote remoteFiles, in *editFileInput, path string) (document, error) {
 	content, err := files.ReadWhole(ctx, remote, path)
 	if err != nil {
 		return "", files.At(path, err)

@@ -183,7 +183,7 @@ func deleteFile(ctx context.Context, c *call, in *pathInput) (document, error) {
 	// With a slash at its end, a link's name would mean the directory that it leads to.
 	path = cmp.Or(strings.TrimRight(path, "/"), "/")
 	kind, err := remote.Delete(ctx, path)
-	if err != nil && strings.Contains(err.Error(), "not empty") {
+	if errors.Is(err, files.ErrNotEmpty) {
 		err = fmt.Errorf("%w, and ssh_delete is never recursive. Delete what is in it first, or use ssh_exec", err)
 	}
 	if err != nil {

@@ -21,12 +21,10 @@ var readFileTool = define(spec[readFileInput, document]{
 	handle: readFiles,
 })
 
-const maxReadPaths = 100
-
 type readFileInput struct {
 	access
 	Path       string   `json:"path" role:"remote-path"`
-	Paths      []string `json:"paths" role:"remote-path"`
+	Paths      []string `json:"paths" role:"remote-path" max:"100"`
 	Offset     int64    `json:"offset" doc:"First line, from 1"`
 	Limit      int      `json:"limit" min:"1" doc:"Lines"`
 	ByteOffset int64    `json:"byte_offset" doc:"In place of offset, from 0"`
@@ -46,8 +44,6 @@ func (in *readFileInput) validate() error {
 		return errors.New("give path or paths, not both")
 	case in.Offset > 1 && in.ByteOffset > 0:
 		return errors.New("give offset or byte_offset, not both")
-	case len(in.Paths) > maxReadPaths:
-		return fmt.Errorf("paths has %d entries, over the limit of %d", len(in.Paths), maxReadPaths)
 	case len(in.Paths) == 0:
 		return needPath("path, or paths with at least one", in.Path)
 	}

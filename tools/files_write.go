@@ -26,8 +26,6 @@ var writeFileTool = define(spec[writeFileInput, *filesResult]{
 	handle: writeFiles,
 })
 
-const maxWrittenFiles = 1000
-
 // writeOptions may be given for a call, and for each of its files.
 type writeOptions struct {
 	Mode           string `json:"mode" role:"text" doc:"644 or u+x"`
@@ -44,7 +42,7 @@ type writeFileInput struct {
 	Path    string  `json:"path" role:"remote-path"`
 	Content *string `json:"content" role:"content"`
 	writeOptions
-	Files []fileToWrite `json:"files" doc:"Several, each with the arguments above"`
+	Files []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above"`
 }
 
 // fileToWrite hides its options from the schema, which the call's own already show.
@@ -62,11 +60,8 @@ type fileToWrite struct {
 }
 
 func (in *writeFileInput) validate() error {
-	switch {
-	case len(in.Files) > 0 && (in.Path != "" || in.Content != nil):
+	if len(in.Files) > 0 && (in.Path != "" || in.Content != nil) {
 		return errors.New("give path and content, or files, not both")
-	case len(in.Files) > maxWrittenFiles:
-		return fmt.Errorf("files has %d entries, over the limit of %d", len(in.Files), maxWrittenFiles)
 	}
 	return nil
 }
@@ -180,6 +175,7 @@ func (c *call) writeFile(ctx context.Context, remote remoteFiles, w files.Write,
 type fileLocks struct{ sync.Map }
 
 // lockFile makes this server's changes to one file take turns, since clients send edits in parallel.
+// The lock on the host is what keeps them safe; this one spares them the retries.
 func lockFile(ctx context.Context, remote remoteFiles, name string) (unlock func(), err error) {
 	locks, key, ours := openssh.Attached[fileLocks](remote.host.Conn), path.Clean(name), make(chan struct{})
 	for {

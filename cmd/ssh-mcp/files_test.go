@@ -280,7 +280,11 @@ func filesStatTool(t *testing.T, r *filesRig) {
 		Size, Mtime, UID   int
 	}
 	want := described{Type: "file", Mode: "4750", Size: 5, Mtime: 1234567891, UID: r.uid(), SHA256: files.SumOf([]byte("hello"))}
-	result := r.call(t, "ssh_stat", mcptest.Args{"path": dir + "/file", "checksum": true}).OK(t, "2009-02-13T23:31:31Z")
+	result := r.call(t, "ssh_stat", mcptest.Args{"path": dir + "/file", "checksum": true}).OK(t, "2009-02-13")
+	if r.sftp && mcptest.Decode[described](t, result).Mtime != want.Mtime {
+		// An SFTP listing gives only the day of an old file.
+		want.Mtime -= want.Mtime % (24 * 60 * 60)
+	}
 	if r.unhashed {
 		want.SHA256 = ""
 		result.OK(t, "There is no sha256")

@@ -210,6 +210,11 @@ var (
 	// ErrUnsure is a write that was cut off when it may have been done.
 	ErrUnsure  = errors.New("it is unknown whether the write took place. The file has all of it or none: check before you repeat it")
 	ErrChanged = errors.New("it no longer has the expected content, so nothing was written. Read it again")
+	// ErrChangedInValidation is the [ErrChanged] of a file that was written to while its validator ran. The
+	// validator may be the writer, so it is not to be run again unasked.
+	ErrChangedInValidation = fmt.Errorf("it was written to while validate ran: %w", ErrChanged)
+	// ErrNotEmpty is a directory that cannot be deleted for what is in it.
+	ErrNotEmpty error = problem("Directory not empty")
 	// ErrAppeared ends the commit of a tree before its first change. A new plan will merge into the folder.
 	ErrAppeared = errors.New("another writer made one of its new directories meanwhile")
 )

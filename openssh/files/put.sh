@@ -1,15 +1,25 @@
-# shellcheck shell=sh disable=SC2154,SC2034
-# Puts one file in place. Its content is on stdin, or in the stage that receive.sh left.
-received=$1 sum=$2 mode=$3 owner=$4 new_mode=$5 time=$6 validate=$7 dry=$8
+# shellcheck shell=sh disable=SC2154,SC2034,SC3067 # Every sh of these systems has -O.
+# Puts one file in place. Its inputs, besides those of target.sh and commit.sh:
+#
+#   received     the stage that receive.sh left. Without one, the content is on stdin
+#   sum          if set, the content's SHA-256
+#   expect       if set, the sum that the target must have, by the program $expect_by or else SHA-256
+#   mode, owner  if set, for chmod and chown
+#   new_mode     if set, the octal mode of the source; executable is set if that is
+#   time         if set, for touch -t
+#   validate     if set, a command that must accept the content
 if [ -n "$received" ]; then
-	# Under our own pid, another writer of this target does not take it for litter.
+	# Rename the stage to our pid, so that a concurrent writer does not delete it as abandoned.
 	own_stage "${received%-*}-$$"
-	mv "$received" "$stage" || fail short
+	{ mv "$received" "$stage" 2>/dev/null && [ -f "$stage/part" ]; } || fail stage-lost
+	start_pulse
 else
-	open_stage "$folder" "$key" "$identity"
+	open_stage "$stage_in" "$key" "$identity"
 	cat >"$stage/part" || exit
 fi
 new=$stage/part
+
+# hash_of FILE sets $got.
 hash_of() {
 	say H
 	got=$(digest <"$1")
@@ -17,41 +27,82 @@ hash_of() {
 	say '!'
 	[ ${#got} -eq 64 ]
 }
-verified=
 if [ -n "$sum" ] && hash_of "$new" && [ "$got" = "$sum" ]; then
-	verified=yes
+	say V
 else
-	[ "$(wc -c <"$new")" -eq "$size" ] || fail short
+	[ $(($(wc -c <"$new"))) -eq "$size" ] || fail short
 	[ -z "$sum" ] || [ ${#got} -ne 64 ] || fail mismatch
 fi
+
+is_as_expected() {
+	[ -n "$expect" ] || return 0
+	[ -r "$target" ] || fail denied
+	if [ -z "$expect_by" ]; then
+		hash_of "$target" || fail unhashed
+		[ "$got" = "$expect" ]
+	else
+		# A host that lacks this program too has only the comparison that the caller made.
+		got=$("$expect_by" <"$target" 2>/dev/null) || return 0
+		[ "${got%% *}" = "$expect" ]
+	fi
+}
 
 adjust() {
 	[ -z "$time" ] || TZ=UTC0 touch -t "$time" "$1" 2>/dev/null
 	[ -z "$owner" ] || try owner chown "$owner" "$1"
 	[ -z "$mode" ] || try mode chmod "$mode" "$1"
 }
-if [ "$placement" = replace ]; then
-	if [ -n "$old_mode" ]; then
-		if copies_attributes; then
-			copy_attributes "$target" "$new"
-		elif [ "$flag" = -f ] && cp -p "$target" "$stage/twin" 2>/dev/null && cat "$new" >"$stage/twin"; then
-			mv -f "$stage/twin" "$new"
-		fi
-		if [ "$(describe "$new")" != "$facts" ]; then
-			[ -n "$owner" ] && chown "$owner" "$new" 2>/dev/null || chown "$old_ids" "$new" 2>/dev/null || fail owner
-			chmod "$old_mode" "$new" || exit
-		fi
-		# An executable source makes the file executable for those who may read it.
-		if [ $((0$new_mode & 0100)) -ne 0 ] && [ $((0$old_mode & 0111)) -eq 0 ]; then
-			try mode chmod "$(printf %o $((0$old_mode | (0$old_mode & 0444) >> 2)))" "$new"
-		fi
+# Gives the staged file the attributes of the target, which has been described.
+inherit() {
+	old_bits=$bits old_ids=$ids
+	if copies_attributes; then
+		copy_attributes "$target" "$new"
+	elif [ "$flag" = -f ] && cp -p "$target" "$stage/twin" 2>/dev/null && cat "$new" 2>/dev/null >"$stage/twin"; then
+		flush "$stage/twin" && mv -f "$stage/twin" "$new" || exit
+	fi
+	describe "$new"
+	if [ "$bits $ids" != "$old_bits $old_ids" ]; then
+		[ "$ids" = "$old_ids" ] || { [ -n "$owner" ] && chown "$owner" "$new" 2>/dev/null; } ||
+			chown "$old_ids" "$new" 2>/dev/null || fail owner
+		chmod "$(printf %o "$old_bits")" "$new" || exit
+	fi
+	# An executable source makes the file executable for those who may read it. 0x49 is --x--x--x.
+	if [ -n "$executable" ] && [ $((old_bits & 0x49)) -eq 0 ]; then
+		try mode chmod "$(printf %o $((old_bits | old_bits >> 2 & 0x49)))" "$new"
+	fi
+}
+is_renamed() { [ -z "$present" ] || [ "$placement" = replace ]; }
+# Makes a file that is to be renamed all that the target is to be.
+dress() {
+	is_renamed || return 0
+	if [ -n "$present" ]; then
+		refuse_links
+		inherit
 	elif [ -n "$new_mode" ]; then
 		chmod "$new_mode" "$new" 2>/dev/null
 	fi
 	adjust "$new"
-fi
+}
 
-if [ -n "$validate" ]; then
+flushed=
+flush_file() {
+	[ -z "$flushed$dry_run" ] && is_renamed || return 0
+	flush "$new" || exit
+	flushed=yes
+}
+
+# The validator runs outside the lock, since it may take any time.
+run_validator() {
+	if [ -n "$expect" ]; then
+		[ -r "$target" ] || fail denied
+		# While the file is open, no other gets its inode number.
+		exec 6<"$target"
+	fi
+	[ -z "$present" ] || describe "$target"
+	validated=$inode
+	is_as_expected || fail changed
+	flush_file
+	dress
 	# Validators go by a file's name.
 	mkdir "$stage/new" && mv "$new" "$stage/new/${target##*/}" || exit
 	new=$stage/new/${target##*/} command=
@@ -60,38 +111,97 @@ if [ -n "$validate" ]; then
 	while [ "$validate" != "${validate#*%s}" ]; do
 		command=$command${validate%%%s*}$word validate=${validate#*%s}
 	done
-	(unset LC_ALL && sh -c "$command$validate" sh "$new" </dev/null >&2) || { echo "[exit code: $?]" >&2 && fail invalid; }
-fi
-if [ -n "$expect" ]; then
-	hash_of "$target" || fail unhashed
-	[ "$got" = "$expect" ] || fail changed
-fi
-[ -z "$dry" ] || exit 0
-[ -z "$exclusive" ] || ! exists "$target" || fail exists
+	(unset LC_ALL && exec "${_mcp_sh:-sh}" -c "$command$validate" sh "$new" </dev/null >&2 6<&-) ||
+		{ echo "[exit code: $?]" >&2 && fail invalid; }
+}
 
-case $placement in
-replace)
-	commit
-	mv -f "$new" "$target" || fail move
-	;;
-append)
-	length=$(wc -c <"$target") || exit
-	commit
-	cat "$new" >>"$target" || { dd if=/dev/null of="$target" bs=1 seek=$((length)) 2>/dev/null && exit 1; } || fail torn
+# Whoever may write the file may write its folder too. 0x12 is ----w--w-.
+has_one_way_in() { [ -w "$folder/" ] && [ -O "$target" ] && [ "$links" -le 1 ] && [ $((bits & 0x12)) -eq 0 ]; }
+# It leaves the target judged and described as it is under the lock.
+lock_file_target() {
+	[ ! -w "$folder/" ] || lock_folder "$folder"
+	locked_file=
+	while judge_target && [ -n "$present" ]; do
+		describe "$target"
+		if [ "$inode" = "$locked_file" ] || has_one_way_in; then break; fi
+		lock_file "$inode"
+	done
+}
+
+check_file() {
+	checked=$inode
+	dress
+	is_as_expected && return
+	# The file was written to while the validator ran, perhaps by the validator.
+	[ "$checked" != "$validated" ] || fail disturbed
+	fail changed
+}
+
+rename_over() {
+	mv -f "$new" "$target" && return
+	[ -e "$new" ] || exit 1
+	stop_pulse
+	# The kernel's table of mounts tells whether the target is a mount point.
+	cd -P "$folder/" 2>/dev/null && say "T$PWD/${target##*/}" && say U && sed 's/^/self /' /proc/self/mountinfo 2>/dev/null
+	fail move
+}
+# Fails if a program that takes no lock has made the file since the check. mv -n has no common exit code.
+rename_to_new() {
+	mv -n "$new" "$target" 2>/dev/null
+	[ -e "$new" ] || return 0
+	[ ! -e "$target" ] && rename_over
+}
+# With the stage elsewhere, a failure may only mean that the target's file system cannot flush, as /proc.
+flush_target() { flush "$target" || [ "$stage_in" != "$folder" ]; }
+# What was appended is never cut off, since another process may have added to it. So room is proved first.
+append() {
+	if [ "$stage_in" = "$folder" ]; then
+		{ cat "$new" >"$stage/room" && true >"$stage/room"; } || fail kept
+	elif [ "$size" -gt 0 ]; then
+		# shellcheck disable=SC2046 # The last of df's lines starts with a name and three numbers.
+		set -- $(df -Pk "$target" 2>/dev/null | tail -n 1)
+		case $2:$4 in 0:* | *[!0-9:]* | *:) ;; *) [ "$4" -ge $((size / 1024)) ] || fail full ;; esac
+	fi
+	length=$(wc -c 2>/dev/null <"$target")
+	if ! cat "$new" >>"$target"; then
+		[ -n "$length" ] && [ "$(wc -c <"$target")" = "$length" ] && fail kept
+		fail partial
+	fi
+	flush_target || fail unflushed
 	adjust "$target"
-	;;
-in-place)
-	cat "$target" >"$stage/copy" && mv "$stage/copy" "$stage/backup" || exit
-	commit
-	if ! cat "$new" >"$target"; then
+}
+# Only a write in place can leave a file that is neither old nor new.
+keep_file() {
+	[ -n "$present" ] && [ "$placement" = in-place ] || return 0
+	ln -s "$target" "$stage/of" 2>/dev/null
+	{ cat "$target" >"$stage/copy" && flush "$stage/copy" && mv "$stage/copy" "$stage/backup"; } || fail kept
+}
+overwrite() {
+	true >"$target" || fail kept
+	if ! { cat "$new" >"$target" && flush_target; }; then
 		rm -f "$new"
-		cat "$stage/backup" >"$target" && exit 1
+		cat "$stage/backup" >"$target" && flush_target && fail kept
 		keep=yes
 		say "B$stage/backup"
 		fail torn
 	fi
 	adjust "$target"
-	;;
-esac
-[ -z "$verified" ] || say V
-say W
+}
+place_file() {
+	if [ -z "$present" ] && [ -n "$exclusive" ]; then
+		rename_to_new || fail exists
+	elif [ -z "$present" ] && [ "$placement" = append ]; then
+		rename_to_new || append
+	elif is_renamed; then
+		rename_over
+	elif [ "$placement" = append ]; then
+		append
+	else
+		overwrite
+	fi
+}
+
+validated=none inode=
+[ -z "$validate" ] || run_validator
+commit file
+[ -z "$present" ] || [ "$placement" = append ] || name_mounts "$folder" "${target##*/}"

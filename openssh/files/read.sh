@@ -3,6 +3,13 @@
 line=$1 offset=$2 length=$3
 shift 3
 for file; do
+	name_backups "$file"
+	if [ ! -e "$file" ]; then
+		why_not "$file"
+		[ -e "$file" ] || [ "$why" = unreadable ] || { say "N$why" && say . && continue; }
+	elif [ -f "$file" ] && [ ! -r "$file" ]; then
+		say Ndenied && say . && continue
+	fi
 	say '!'
 	if stat -L "$flag" "$format" "$file" 2>&1 && [ -f "$file" ]; then
 		say '!'

@@ -1,10 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034,SC2094
 # Takes a large file from stdin into a stage, which it leaves for put.sh, or for a later try if the
 # input ends early. The offset that it prints is where the input must start.
-open_stage "$folder" "$key" "$identity"
+# Its inputs are those of target.sh, and verify, which asks for the sum.
+[ -z "$present" ] || { describe "$target" && refuse_links; }
+open_stage "$stage_in" "$key" "$identity"
 true >>"$stage/part" && true >"$stage/busy" || exit
 keep=yes
-[ -n "$1" ] && hasher=$bulk || hasher=
+[ -n "$verify" ] && hasher=$bulk || hasher=
 say "S$stage"
 say "O$(wc -c <"$stage/part")"
 say .
@@ -25,6 +27,7 @@ follow() {
 		cat
 	}
 } 3<&0
+[ -d "$stage" ] || fail stage-lost
 # What could not be stored, as on a full disk, is not kept.
 [ -e "$stage/part" ] || { keep='' && exit 1; }
 say .

@@ -25,6 +25,13 @@ const (
 	tagVerified  = 'V'
 	tagWritten   = 'W'
 	tagFailure   = 'F' // a word of refusals
+	tagUnread    = 'N' // the same for one of several files
+	tagRival     = 'K' // the claim that kept a commit from the lock
+	tagSubject   = 'T' // the real path that the mounts are told for
+	tagMounts    = 'U' // see mountTables.read
+	tagSetgid    = 'G' // the group that a new destination inherits
+	tagMissing   = 'X' // a program's complaint of a path that does not exist
+	tagPulse     = 'P' // long work goes on
 	tagWords     = '!' // a program's complaints
 	tagExit      = 'Z' // the last record. An exit status can overtake the output, and outlive it on a link that is cut
 	tagEnd       = '.' // of one answer
@@ -144,12 +151,14 @@ func nameOrID(name, id string) string {
 	return name
 }
 
-// lastReason returns the end of a program's last complaint, which is the system's own words.
+// lastReason returns the end of a program's last complaint, which is the system's own words. It is for people
+// to read: a script gives a word of [refusals] for whatever is decided on.
 func lastReason(words string) problem {
 	words = strings.TrimSpace(words)
 	words = words[strings.LastIndex(words, "\n")+1:]
 	if at := strings.LastIndex(words, ": "); at >= 0 {
 		words = words[at+2:]
 	}
+	words, _, _ = strings.Cut(words, " (os error ")
 	return problem(words)
 }

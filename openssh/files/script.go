@@ -8,8 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
+	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
 )
@@ -34,6 +37,14 @@ func source(names ...string) shell.Source {
 	return shell.Source(text.String())
 }
 
+// inputs turns named values into the arguments that common.sh's function of that name takes.
+func inputs(values map[string]string) (args []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		args = append(args, name+"="+values[name])
+	}
+	return args
+}
+
 // script is one of our scripts, running.
 type script struct {
 	records
@@ -51,6 +62,8 @@ type script struct {
 	refusal string
 	// complete is set once all of the output has arrived.
 	complete bool
+	// notes have also gone to the link.
+	notes []string
 
 	// The rest is set once done is closed.
 	done    chan struct{}
@@ -99,7 +112,11 @@ func (l *link) start(ctx context.Context, call invocation) *script {
 	ctx, s.stop = l.watch(ctx)
 	go func() {
 		defer close(s.done)
-		s.result, s.err = l.host.Run(ctx, cmd)
+		s.result.Outcome = run.Unknown
+		s.err = panics.Catch(func() (err error) {
+			s.result, err = l.host.Run(ctx, cmd)
+			return err
+		})
 		s.stalled = errors.Is(context.Cause(ctx), errStalled)
 		_, _ = stdout.Close(), stdin.Close()
 	}()
@@ -121,18 +138,26 @@ func (t *stderrTail) String() string { return strings.TrimSpace(string(t.data)) 
 
 // more steps to the next record, and reports false at the end of an answer or of the script.
 func (s *script) more() bool {
-	tag := s.next()
-	switch tag {
-	case tagFailure:
-		s.refusal = s.text()
-	case tagExit:
-		s.complete = true
-	case 0:
-	default:
-		s.tag = tag
-		return tag != tagEnd
+	for {
+		switch tag := s.next(); tag {
+		case tagPulse:
+			continue
+		case tagBackup:
+			note := backupNote(s.text())
+			s.notes = append(s.notes, note)
+			s.link.note(note)
+			continue
+		case tagFailure:
+			s.refusal = s.text()
+		case tagExit:
+			s.complete = true
+		case 0:
+		default:
+			s.tag = tag
+			return tag != tagEnd
+		}
+		return false
 	}
-	return false
 }
 
 // send queues a writer of the script's stdin. It does not wait, since the script may be waiting to
@@ -145,7 +170,7 @@ func (s *script) send(write func(to io.Writer) error) {
 		if previous != nil {
 			<-previous
 		}
-		if err := write(s.input); err != nil {
+		if err := panics.Catch(func() error { return write(s.input) }); err != nil {
 			if !errors.Is(err, io.ErrClosedPipe) {
 				s.inputErr = err
 			}
@@ -177,7 +202,7 @@ func (s *script) wait() error {
 		return errUnhashed
 	case s.inputErr != nil:
 		return s.inputErr
-	case s.err != nil && s.result.Outcome != run.NotRun:
+	case s.err != nil && !s.neverRan():
 		return lostError{s.cutShort()}
 	case s.err != nil:
 		return s.err
@@ -192,6 +217,9 @@ func (s *script) wait() error {
 	}
 	return lastReason(s.stderr.String())
 }
+
+// neverRan reports, after wait, whether it is proved that the script did not start.
+func (s *script) neverRan() bool { return s.result.Outcome == run.NotRun }
 
 // cutShort says what ended a script early. What run says of it is about commands, not files.
 func (s *script) cutShort() error {
@@ -224,52 +252,4 @@ func (s *script) join() {
 	if s.sent != nil {
 		<-s.sent
 	}
-}
-
-// refusal explains the word that a script failed with.
-func refusal(word, stderr string) error {
-	switch word {
-	case "dir":
-		return ErrIsDir
-	case "not-dir":
-		return ErrNotDir
-	case "special":
-		return ErrSpecial
-	case "exists":
-		return ErrExists
-	case "denied":
-		return errDenied
-	case "loop":
-		return problem("Too many levels of symbolic links")
-	case "mismatch":
-		return ErrMismatch
-	case "changed":
-		return ErrChanged
-	case "short":
-		return errors.New("nothing was written: not all of the content reached the host")
-	case "links":
-		return needsInPlace("it has other hard links, which would keep the old content")
-	case "folder":
-		return needsInPlace("its folder cannot be written")
-	case "owner":
-		return errForeignOwner
-	case "foreign":
-		return foreignFiles(stderr)
-	case "move":
-		if reason := lastReason(stderr); !strings.Contains(string(reason), "busy") {
-			return reason
-		}
-		return needsInPlace("it is a mount point")
-	case "invalid":
-		return fmt.Errorf("nothing was written, because validate failed:\n%s", stderr)
-	case "torn":
-		return fmt.Errorf("the write failed (%w), and the old content could not be put back", lastReason(stderr))
-	}
-	return errors.New(strings.ToValidUTF8(stderr[max(0, len(stderr)-2000):], "\uFFFD"))
-}
-
-// foreignFiles is the refusal of a tree whose new files cannot have the owners of those that they replace.
-func foreignFiles(words string) error {
-	words, _, _ = strings.Cut(words, "\n")
-	return fmt.Errorf("a file to replace has an owner or group that only root can give to the new one. Use sudo, or exclude it (%s)", words)
 }

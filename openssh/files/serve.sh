@@ -10,6 +10,12 @@ serve() {
 		say .
 	done
 }
+# long LENGTH runs the calls that follow the line, which is quicker than read, with its byte at a time.
+# They end in a comment with the marker, to show that they are all there.
+long() {
+	request=$(head -c "$1")
+	case $request in *"#$m") eval "$request" ;; *) exit 1 ;; esac
+}
 sums() {
 	say H
 	$bulk "$@" 2>/dev/null

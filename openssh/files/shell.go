@@ -39,7 +39,7 @@ func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
 // small runs an operation of small.sh, and returns the entry and the sum that it prints, if any.
 func (l *link) small(ctx context.Context, args ...string) (e Entry, sum string, err error) {
-	s := l.start(ctx, invocation{files: []string{"small"}, args: args, named: true})
+	s := l.start(ctx, invocation{files: []string{"backups", "small"}, args: args, named: true})
 	for s.more() {
 		switch s.tag {
 		case tagEntry:
@@ -85,7 +85,7 @@ func (f *shellFS) Delete(ctx context.Context, path string) (Kind, error) {
 }
 
 func (f *shellFS) Read(ctx context.Context, paths []string, window Window) ([]Page, error) {
-	s := f.start(ctx, invocation{files: []string{"read"}, args: append([]string{itoa(window.Line), itoa(window.Offset), itoa(window.Length)}, paths...)})
+	s := f.start(ctx, invocation{files: []string{"backups", "read"}, args: append([]string{itoa(window.Line), itoa(window.Offset), itoa(window.Length)}, paths...)})
 	pages := make([]Page, len(paths))
 	for i := range pages {
 		pages[i] = s.page(window)
@@ -101,6 +101,8 @@ func (s *script) page(window Window) (page Page) {
 			if e, page.Err = s.entry(); page.Err == nil {
 				page.Size, page.Err = e.Size, e.needFile()
 			}
+		case tagUnread:
+			page.Err = refusal(s.text(), "")
 		case tagOffset:
 			page.Offset = s.number()
 		case tagData:
@@ -150,7 +152,7 @@ func (q Query) tests() []string {
 
 // listing reads the records of walks, up to the end of the answer or the query's limit.
 func (s *script) listing(query Query) (*Listing, error) {
-	listing, targets := &Listing{}, map[string]string{}
+	listing, targets, missing := &Listing{}, map[string]string{}, map[problem]bool{}
 	for !listing.Truncated && s.more() {
 		switch s.tag {
 		case tagEntry:
@@ -162,8 +164,10 @@ func (s *script) listing(query Query) (*Listing, error) {
 		case tagLink:
 			name, target, _ := strings.Cut(s.line(), "\x00")
 			targets[strings.TrimPrefix(name, "./")] = target
+		case tagMissing:
+			missing[lastReason(s.text())] = true
 		case tagWords:
-			listing.addComplaints(s.text())
+			listing.addComplaints(s.text(), missing)
 		}
 		listing.Truncated = listing.Truncated || max(len(targets), len(listing.Unreadable)) > query.Limit
 	}
@@ -173,9 +177,9 @@ func (s *script) listing(query Query) (*Listing, error) {
 	return listing, nil
 }
 
-// addComplaints takes what find said, but of files that have since gone. What names no path is held
-// against the whole tree.
-func (l *Listing) addComplaints(words string) {
+// addComplaints takes what find said, but for the reasons that this host gives for a missing file. A line in
+// which no path can be made out is held against the whole tree.
+func (l *Listing) addComplaints(words string, missing map[problem]bool) {
 	for line := range strings.Lines(words) {
 		reason, line := lastReason(line), strings.TrimSpace(line)
 		name := strings.TrimSuffix(strings.TrimPrefix(line, "find: "), ": "+string(reason))
@@ -184,7 +188,7 @@ func (l *Listing) addComplaints(words string) {
 			name, _ = strconv.Unquote(`"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`).Replace(strings.TrimSuffix(quoted, "'")) + `"`)
 		}
 		switch name, named := strings.CutPrefix(name, "./"); {
-		case reason == errNoSuchFile:
+		case missing[reason]:
 		case named:
 			l.Unreadable = append(l.Unreadable, Unreadable{name, string(reason)})
 		default:

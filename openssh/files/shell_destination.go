@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -23,14 +24,47 @@ func (f *shellFS) OpenDestination(ctx context.Context, folder string) (Destinati
 		}
 		return other.OpenDestination(ctx, folder)
 	}
-	t, err := f.openTree(ctx, invocation{files: []string{"walk", "stage", "serve", "destination"}, args: []string{folder, StageName(folder)}})
+	t, err := f.openTree(ctx, invocation{
+		files: slices.Concat(commitScripts, []string{"walk", "serve", "destination"}),
+		args:  []string{folder, StageName(folder), f.lockWait()},
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &shellDestination{shellTree: t}, nil
+	return &shellDestination{shellTree: t, found: map[string]found{}}, nil
 }
 
-type shellDestination struct{ *shellTree }
+type shellDestination struct {
+	*shellTree
+	// found is what the listings showed, until it has been used for the stage.
+	found map[string]found
+	// standIns are the staged folders that the destination has too, and newFolders those that go into them.
+	standIns, newFolders []string
+}
+
+// found is what matters of an entry of the destination for that which is staged in its place or below it.
+type found struct {
+	isDir, setgid bool
+	gid           uint32
+}
+
+const setgid = 0o2000
+
+func foundOf(e Entry) found {
+	return found{isDir: e.Kind == Dir, setgid: e.Mode&setgid != 0, gid: uint32(e.GID)}
+}
+
+func (d *shellDestination) List(ctx context.Context, folders []string, query Query) (*Listing, error) {
+	listing, err := d.shellTree.List(ctx, folders, query)
+	if err == nil {
+		for _, e := range listing.Entries {
+			if e.Kind == Dir || e.Kind == File {
+				d.found[e.Name] = foundOf(e)
+			}
+		}
+	}
+	return listing, err
+}
 
 func header(e Entry) *tar.Header {
 	h := &tar.Header{
@@ -48,10 +82,10 @@ func header(e Entry) *tar.Header {
 }
 
 // archiveSize is known ahead so that the archive can share stdin with the requests.
-func archiveSize(entries []Entry) (int64, error) {
+func archiveSize(entries iter.Seq[Entry]) (int64, error) {
 	const block = 512
 	size := int64(2 * block)
-	for _, e := range entries {
+	for e := range entries {
 		h := header(e)
 		if err := tar.NewWriter(Tap(func(n int64) { size += n })).WriteHeader(h); err != nil {
 			return 0, At(e.Name, err)
@@ -61,10 +95,10 @@ func archiveSize(entries []Entry) (int64, error) {
 	return size, nil
 }
 
-func pack(to io.Writer, entries []Entry, outbox Outbox) error {
+func pack(to io.Writer, entries iter.Seq[Entry], outbox Outbox) error {
 	buffered := bufio.NewWriterSize(to, 64<<10)
 	archive := tar.NewWriter(buffered)
-	for _, e := range entries {
+	for e := range entries {
 		err := archive.WriteHeader(header(e))
 		if err == nil && e.Kind == File {
 			err = outbox.Send(e, archive)
@@ -76,40 +110,112 @@ func pack(to io.Writer, entries []Entry, outbox Outbox) error {
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
-func (d *shellDestination) Stage(_ context.Context, entries []Entry, outbox Outbox, verify bool) (map[string]string, error) {
-	var regular []string
-	entries = slices.Clip(entries)
-	for _, e := range slices.Backward(entries) {
-		switch e.Kind {
-		case File:
-			regular = append(regular, e.Name)
-		case Dir:
-			// Named again after its content, a folder keeps its time under BusyBox's tar too.
-			entries = append(entries, e)
-		default:
+// layOut returns the request that makes the stage with its stand-ins, and the groups that new folders inherit.
+// A stand-in is grafted where the real folder could hand down something that the stage does not.
+func (d *shellDestination) layOut(entries []Entry, standIns map[string]bool) (r *request, groups []string) {
+	grafted, inherited, root, mask := map[string]bool{}, map[uint32]bool{}, foundOf(d.root), uint32(0o077)
+	if d.root.Kind == Dir {
+		standIns["."] = true
+	}
+	for _, e := range entries {
+		folder := path.Dir(e.Name)
+		old, replaces := d.found[e.Name]
+		switch parent := d.found[folder]; {
+		case e.Name == "." && d.root.Kind == "":
+			mask, inherited[root.gid] = ^e.Mode&0o077, root.setgid
+		case e.Name == "." || !standIns[folder]:
+		case e.Kind == Dir && old.isDir:
+			standIns[e.Name] = true
+			d.standIns = append(d.standIns, e.Name)
+		case e.Kind == Dir:
+			d.newFolders = append(d.newFolders, e.Name)
+			grafted[folder], inherited[parent.gid] = true, inherited[parent.gid] || parent.setgid
+		case !replaces || old.isDir || parent != root:
+			grafted[folder] = true
 		}
 	}
-	size, err := archiveSize(entries)
+	d.found = nil
+	r = &request{}
+	r.add("begin_stage", octal(mask))
+	r.add("; ")
+	depth := func(name string) string { return fmt.Sprintf("%04d", strings.Count(name, "/")) }
+	for _, level := range grouped(d.standIns, path.Clean, depth) {
+		r.each("stand_in", nil, slices.DeleteFunc(slices.Clone(level), func(name string) bool { return grafted[name] }), "")
+		r.each("graft", nil, slices.DeleteFunc(level, func(name string) bool { return !grafted[name] }), "")
+	}
+	for gid, handsDown := range inherited {
+		if handsDown {
+			groups = append(groups, itoa(int64(gid)))
+		}
+	}
+	return r, groups
+}
+
+// archived yields the entries of the archive, which leaves the stand-ins as they are.
+func archived(entries []Entry, standIns map[string]bool) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for _, e := range entries {
+			if !standIns[e.Name] && !yield(e) {
+				return
+			}
+		}
+		// Named again after its content, a folder keeps its time under BusyBox's tar too.
+		for _, e := range slices.Backward(entries) {
+			if e.Kind == Dir && !standIns[e.Name] && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// longInLine is the length at which a round trip for a request costs less than the host's reading it in line.
+const longInLine = 64 << 10
+
+func (d *shellDestination) Stage(_ context.Context, entries []Entry, outbox Outbox, verify bool) (map[string]string, error) {
+	standIns := map[string]bool{}
+	r, groups := d.layOut(entries, standIns)
+	size, err := archiveSize(archived(entries, standIns))
 	if err != nil {
 		return nil, err
 	}
-	var r request
-	r.add("unpack", itoa(size))
-	r.add("; ")
-	if verify && d.link.noSum == "" {
-		r.sums(regular)
+	var regular []string
+	for _, e := range entries {
+		if e.Kind == File && verify && d.link.noSum == "" {
+			regular = append(regular, e.Name)
+		}
 	}
-	d.ask(&r)
-	d.send(func(to io.Writer) error { return pack(to, entries, outbox) })
+	var hash request
+	hash.sums(regular)
 	sums := make(map[string]string, len(regular))
-	for d.more() {
-		d.readSums(sums)
+	answer := func() error {
+		for d.more() {
+			d.readSums(sums)
+		}
+		if err := d.answered(); err != nil {
+			return fmt.Errorf("%w\nNothing was replaced", err)
+		}
+		<-d.sent
+		return nil
 	}
-	if err := d.answered(); err != nil {
-		return nil, fmt.Errorf("%w\nNothing was replaced", err)
+	if r.Len() > longInLine {
+		d.ask(r)
+		if err := answer(); err != nil {
+			return nil, err
+		}
+		r = &request{}
 	}
-	<-d.sent
-	return sums, nil
+	r.add("unpack", append([]string{itoa(size)}, groups...)...)
+	r.add("; ")
+	if hash.Len() <= longInLine {
+		r.WriteString(hash.String())
+	}
+	d.askInLine(r)
+	d.send(func(to io.Writer) error { return pack(to, archived(entries, standIns), outbox) })
+	if err := answer(); err != nil || hash.Len() <= longInLine {
+		return sums, err
+	}
+	d.ask(&hash)
+	return sums, answer()
 }
 
 // grouped yields the names of the items that share each key, in the order of the keys.
@@ -127,10 +233,9 @@ func grouped[Item any](items []Item, name, key func(Item) string) func(yield fun
 	}
 }
 
-func entryName(e Entry) string   { return e.Name }
-func entryFolder(e Entry) string { return path.Dir(e.Name) }
-func entryMode(e Entry) string   { return octal(e.Mode) }
-func entryIDs(e Entry) string    { return fmt.Sprintf("%d:%d", e.UID, e.GID) }
+func entryName(e Entry) string { return e.Name }
+func entryMode(e Entry) string { return octal(e.Mode) }
+func entryIDs(e Entry) string  { return fmt.Sprintf("%d:%d", e.UID, e.GID) }
 
 // Folders returns the folders whose entries the commit changes.
 func (c Commit) Folders() []string {
@@ -143,13 +248,48 @@ func (c Commit) Folders() []string {
 
 func (d *shellDestination) Commit(_ context.Context, c Commit) ([]string, error) {
 	var r request
+	r.add("start_pulse; ")
+	d.dress(&r, c)
+	r.add("tree_folders() { :; ")
+	r.each(`"$1"`, nil, d.standInsAnd(c.Folders()), "")
+	r.add("}; check_tree() { :; ")
+	if d.root.Kind == "" {
+		r.add("no_root; ")
+	}
+	r.each("absent", nil, d.newFolders, "")
+	r.add("}; place_tree() { ")
+	d.place(&r, c)
+	r.add("}; commit tree; ")
+	if len(c.Replacing) > 0 {
+		r.add(`name_mounts "$path" ''; `)
+	}
+	r.add("exit 0")
+	d.ask(&r)
+	answer := d.commitAnswer()
+	switch {
+	case answer.written:
+		if note := answer.tables.staleMounts(slices.Values(c.Move)); note != "" {
+			d.link.note(note)
+		}
+		return answer.unapplied, nil
+	case !answer.untouched:
+		return nil, HalfCommitted(answer.err)
+	}
+	return nil, fmt.Errorf("%w\nNothing was replaced", cmp.Or(answer.err, errGarbled))
+}
+
+// standInsAnd adds the stand-ins to folders. Another upload may have any of them as its root.
+func (d *shellDestination) standInsAnd(folders []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(folders, d.standIns))))
+}
+
+// dress adds the calls that give what is staged its attributes, and refuse what is sure to fail.
+func (d *shellDestination) dress(r *request, c Commit) {
 	if d.root.Kind != "" {
 		r.add(`cd "$path" || exit; `)
 		r.each("writable", nil, c.Folders(), "")
 	}
-	for folder, group := range grouped(c.Replacing, entryName, entryFolder) {
-		r.each("inherit", []string{folder}, group, "")
-	}
+	r.each("inherit", nil, names(c.Replacing), "")
 	for ids, group := range grouped(c.Replacing, entryName, entryIDs) {
 		r.each("staged chown", []string{ids}, group, " || fail foreign")
 	}
@@ -160,7 +300,11 @@ func (d *shellDestination) Commit(_ context.Context, c Commit) ([]string, error)
 	for mode, group := range grouped(c.Replacing, entryName, entryMode) {
 		r.each("staged chmod", []string{mode}, group, " || fail said")
 	}
-	r.add("commit; ")
+}
+
+// place adds the calls that change the destination.
+func (d *shellDestination) place(r *request, c Commit) {
+	r.add(":; ")
 	r.each("try owner chown -h", []string{c.Owner}, c.Kept, "")
 	var folders, others []string
 	for _, e := range c.Remove {
@@ -173,31 +317,29 @@ func (d *shellDestination) Commit(_ context.Context, c Commit) ([]string, error)
 	r.each("rm -f", nil, others, " || fail said")
 	r.each("rmdir", nil, folders, " || fail said")
 	if d.root.Kind == "" {
-		r.add("move_whole || fail said; ")
+		r.add("move_whole; ")
 	} else {
-		for folder, group := range grouped(c.Move, path.Clean, path.Dir) {
-			r.each("move", []string{folder}, group, " || fail said")
+		byFolder, count := make([]string, 0, len(c.Move)), int64(0)
+		for _, group := range grouped(c.Move, path.Clean, path.Dir) {
+			byFolder, count = append(byFolder, group...), count+1
 		}
+		r.each("move", []string{itoa(count)}, byFolder, "")
 	}
+	rootMode := ""
 	for mode, group := range grouped(c.Modes, entryName, entryMode) {
+		if at := slices.Index(group, "."); at >= 0 {
+			rootMode, group = mode, slices.Delete(group, at, at+1)
+		}
 		r.each("try mode chmod", []string{mode}, group, "")
 	}
-	r.add("say W; exit 0")
-	d.ask(&r)
-	var receipt Receipt
-	written := d.receipt(&receipt)
-	begun := d.tag == tagCommit
-	err := d.wait()
-	switch {
-	case written:
-		return slices.Compact(receipt.Unapplied), nil
-	case begun || WasCut(err):
-		return nil, HalfCommitted(d.failure())
+	if rootMode != "" {
+		r.add("root_mode", rootMode)
+		r.add("; ")
 	}
-	return nil, fmt.Errorf("%w\nNothing was replaced", cmp.Or(err, errGarbled))
 }
 
-// HalfCommitted explains a failure while a tree was being put in place.
+// HalfCommitted explains a failure while a tree was being put in place. It counts as [ErrUnsure].
 func HalfCommitted(err error) error {
-	return fmt.Errorf("%w\nEach file is whole, but some may be old and others new. The same call sends what still differs", err)
+	const rest = "Each file is whole, but some may be old and others new. The same call sends what still differs"
+	return partlyDone{fmt.Errorf("%w\n%s", err, rest)}
 }

@@ -62,16 +62,21 @@ func names(entries []Entry) []string {
 type shellTree struct {
 	*script
 	root Entry
+	// takesLong is set where the host has the head -c that serve.sh needs for a long request.
+	takesLong bool
 }
 
 func (l *link) openTree(ctx context.Context, call invocation) (*shellTree, error) {
 	call.talks = true
-	t := &shellTree{script: l.start(ctx, call), root: Entry{Name: call.args[0]}}
+	t := &shellTree{script: l.start(ctx, call), root: Entry{Name: call.args[0]}, takesLong: true}
 	var err error
 	for err == nil && t.more() {
-		if t.tag == tagEntry {
+		switch t.tag {
+		case tagEntry:
 			t.root, err = t.entry()
-		} else {
+		case tagSetgid:
+			t.root.Mode, t.root.GID = setgid, int(t.number())
+		default:
 			t.root.Name = t.line()
 		}
 	}
@@ -95,11 +100,24 @@ func (t *shellTree) Close() {
 	t.abort()
 }
 
+// ask sends a request that no data follows.
 func (t *shellTree) ask(r *request) {
+	const long = 4 << 10
+	if r.Len() < long || !t.takesLong {
+		t.askInLine(r)
+		return
+	}
+	end := " #" + string(t.marker)
+	t.request("long "+itoa(int64(r.Len()+len(end)))+"\n", r.String(), end)
+}
+
+// askInLine sends a request that the host reads a byte at a time, and so without taking any of what follows.
+func (t *shellTree) askInLine(r *request) { t.request(r.String(), "\n") }
+
+func (t *shellTree) request(parts ...string) {
 	t.tag = 0
-	line := string(t.marker) + r.String() + "\n"
 	t.send(func(to io.Writer) error {
-		_, err := io.WriteString(to, line)
+		_, err := io.WriteString(to, strings.Join(append([]string{string(t.marker)}, parts...), ""))
 		return err
 	})
 }
@@ -167,7 +185,7 @@ func (t *shellTree) readSums(sums map[string]string) {
 	case tagHash:
 		for line := range strings.Lines(t.text()) {
 			if _, name, found := strings.Cut(strings.TrimSuffix(line, "\n"), "./"); found {
-				sums[name] = sumIn(line)
+				sums[strings.Clone(name)] = strings.Clone(sumIn(line))
 			}
 		}
 	}
@@ -183,7 +201,7 @@ func (f *shellFS) sftpInstead() (*sftpFS, error) {
 }
 
 func (f *shellFS) OpenSource(ctx context.Context, path string, query Query) (Source, error) {
-	t, err := f.openTree(ctx, invocation{files: []string{"walk", "serve", "source"}, args: append([]string{path, itoa(SmallFile)}, query.tests()...)})
+	t, err := f.openTree(ctx, invocation{files: []string{"walk", "backups", "serve", "source"}, args: append([]string{path, itoa(SmallFile)}, query.tests()...)})
 	if err != nil {
 		return nil, err
 	}
@@ -270,6 +288,9 @@ func (s *shellSource) stream(local string, verify bool) (sum string, err error) 
 
 func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, verify bool) (map[string]string, error) {
 	var r request
+	if !verify {
+		r.add("hasher=; ")
+	}
 	r.each("pack", nil, names(wanted), "")
 	if verify && s.link.noSum == "" {
 		r.sums(names(wanted))
@@ -277,12 +298,20 @@ func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, veri
 	r.add("exit 0")
 	s.ask(&r)
 	sums, missing := map[string]string{}, len(wanted)
+	var sizes map[string]int64
 	var failure error
 	for failure == nil && s.more() {
-		if s.tag == tagData {
-			failure = unpack(s, inbox, &missing)
+		switch s.tag {
+		case tagData:
+			sizes, failure = unpack(s, inbox)
+			missing -= len(sizes)
+		case tagEntry:
+			if e, err := s.entry(); err == nil && e.Size < sizes[e.Name] {
+				return nil, At(e.Name, errors.New("it got shorter while it was read, so nothing was replaced"))
+			}
+		default:
+			s.readSums(sums)
 		}
-		s.readSums(sums)
 	}
 	if failure != nil && !s.atEnd() {
 		return nil, failure
@@ -290,23 +319,25 @@ func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, veri
 	if err := s.wait(); err != nil && !errors.Is(err, errUnhashed) {
 		return nil, err
 	}
-	// tar fills a file that shrinks with zeros, and only says so.
-	if words := s.stderr.String(); missing > 0 || strings.Contains(words, "padding with zeros") {
-		return nil, cmp.Or(failure, fmt.Errorf("not every file could be read, so nothing was replaced. Use exclude or sudo. The host said: %w", refusal("said", words)))
+	if missing > 0 {
+		return nil, cmp.Or(failure, fmt.Errorf("not every file could be read, so nothing was replaced. "+
+			"Use exclude or sudo. The host said: %w", refusal("said", s.stderr.String())))
 	}
 	return sums, failure
 }
 
-func unpack(from io.Reader, inbox Inbox, missing *int) error {
-	archive := tar.NewReader(from)
+// unpack returns the size that the archive gives for each file that was received.
+func unpack(from io.Reader, inbox Inbox) (map[string]int64, error) {
+	archive, sizes := tar.NewReader(from), map[string]int64{}
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return sizes, nil
 		} else if err != nil {
-			return fmt.Errorf("the host's archive is broken: %w", err)
+			return sizes, fmt.Errorf("the host's archive is broken: %w", err)
 		}
-		switch name := strings.TrimPrefix(header.Name, "./"); header.Typeflag {
+		name := strings.TrimPrefix(header.Name, "./")
+		switch header.Typeflag {
 		case tar.TypeReg, tar.TypeGNUSparse:
 			err = inbox.Receive(name, archive)
 		case tar.TypeLink:
@@ -315,8 +346,8 @@ func unpack(from io.Reader, inbox Inbox, missing *int) error {
 			err = At(name, errors.New("the host listed a file and sent something else, so nothing was replaced"))
 		}
 		if err != nil {
-			return err
+			return sizes, err
 		}
-		*missing--
+		sizes[name] = header.Size
 	}
 }

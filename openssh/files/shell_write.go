@@ -3,21 +3,30 @@ package files
 import (
 	"cmp"
 	"context"
+	"crypto/md5"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 )
 
 func (f *shellFS) Write(ctx context.Context, w Write) (Receipt, error) {
+	const mostTries = 5
 	return EvenUnhashed(func() (Receipt, error) {
-		receipt, err := f.write(ctx, w)
+		receipt, err := f.write(ctx, w, w.identity())
 		// A stream from the start rules out what an earlier call left, and sftp's part.
 		if errors.Is(err, errNotByBulk) || (errors.Is(err, ErrMismatch) && (receipt.Resumed > 0 || f.triedBulk)) {
-			return f.write(ctx, w)
+			receipt, err = f.write(ctx, w, w.identity())
+		}
+		// Under an identity of its own, the next stage is not taken over by a writer of the same content.
+		for try := 1; errors.Is(err, errStageLost) && try < mostTries; try++ {
+			receipt, err = f.write(ctx, w, digest(rand.Text()))
 		}
 		return receipt, err
 	})
@@ -51,95 +60,111 @@ func yes(set bool) string {
 	return ""
 }
 
-// targetArgs are those of target.sh.
-func (w Write) targetArgs() []string {
-	return []string{w.Path, StageName(w.Path), w.identity(), itoa(w.Size), string(w.Placement), yes(w.Exclusive), w.Expect}
+// targetInputs are those of target.sh.
+func (w Write) targetInputs(identity string) map[string]string {
+	return map[string]string{
+		"path": w.Path, "key": StageName(w.Path), "identity": identity, "size": itoa(w.Size),
+		"placement": string(w.Placement), "exclusive": yes(w.Exclusive), "expect": w.Expect,
+	}
 }
 
-func (f *shellFS) write(ctx context.Context, w Write) (receipt Receipt, err error) {
+// putInputs are those of put.sh, for content that is on stdin and not to be verified.
+func (f *shellFS) putInputs(w Write, identity string) map[string]string {
+	in := w.targetInputs(identity)
+	maps.Copy(in, map[string]string{
+		"received": "", "sum": "", "expect_by": "", "mode": w.Mode.text, "owner": w.Owner,
+		"new_mode": "", "executable": "", "time": "", "dry_run": yes(w.DryRun), "lock_wait": f.lockWait(),
+		// The script's own quotes take the place of those around %s.
+		"validate": strings.NewReplacer(`"%s"`, "%s", `'%s'`, "%s").Replace(w.Validate),
+	})
+	if w.Origin != nil {
+		in["new_mode"], in["executable"] = octal(w.Origin.Mode), yes(w.Origin.Mode&0o100 != 0)
+		in["time"] = w.Origin.Modified.UTC().Format("200601021504.05")
+	}
+	return in
+}
+
+// expectedMD5 compares the file with w.Expect here, for a host without SHA-256. It returns a sum by which
+// most such hosts can still tell under the lock that the file has not changed since.
+func (f *shellFS) expectedMD5(ctx context.Context, w Write) (string, error) {
+	content, err := ReadWhole(ctx, f, w.Path)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && SumOf(content) != w.Expect) {
+		return "", ErrChanged
+	}
+	return fmt.Sprintf("%x", md5.Sum(content)), err
+}
+
+func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt Receipt, err error) {
+	in := f.putInputs(w, identity)
 	if w.Expect != "" && f.noSum != "" {
-		if err := checkExpected(ctx, f, w); err != nil {
+		in["expect_by"] = "md5sum"
+		if in["expect"], err = f.expectedMD5(ctx, w); err != nil {
 			return receipt, err
 		}
-		w.Expect = ""
 	}
-	var stage, sum, mode, time string
 	var content []byte
 	if w.Size > SmallFile {
-		if stage, err = f.receive(ctx, w, &receipt); err != nil {
-			return receipt, err
-		}
+		in["received"], err = f.receive(ctx, w, identity, &receipt)
 	} else {
-		content = make([]byte, w.Size)
-		if _, err := io.ReadFull(w.reader(0), content); errors.Is(err, io.ErrUnexpectedEOF) {
-			return receipt, ErrShrank
-		} else if err != nil {
-			return receipt, err
-		}
+		content, err = w.whole()
 		if w.Verify {
-			sum = SumOf(content)
+			in["sum"] = SumOf(content)
 		}
 	}
-	if w.Origin != nil {
-		mode, time = octal(w.Origin.Mode), w.Origin.Modified.UTC().Format("200601021504.05")
+	if err != nil {
+		return receipt, err
 	}
-	// The script's own quotes take the place of those around %s.
-	validate := strings.NewReplacer(`"%s"`, "%s", `'%s'`, "%s").Replace(w.Validate)
-	args := append(w.targetArgs(), stage, sum, w.Mode.text, w.Owner, mode, time, validate, yes(w.DryRun))
-	s := f.start(ctx, invocation{files: []string{"stage", "target", "put"}, args: args, input: content})
-	written := s.receipt(&receipt)
-	if err = s.wait(); written || err == nil {
-		return receipt, nil
+	s := f.start(ctx, invocation{
+		files: slices.Concat(commitScripts, []string{"backups", "target", "put"}), args: inputs(in), input: content,
+	})
+	answer := s.commitAnswer()
+	receipt.Verified = (receipt.Verified || answer.verified) && answer.written
+	receipt.Unapplied, receipt.Notes = answer.unapplied, append(receipt.Notes, s.notes...)
+	if note := answer.tables.staleMounts(slices.Values([]string{"."})); note != "" {
+		receipt.Notes = append(receipt.Notes, note)
 	}
-	if WasCut(err) {
-		err = unsure(err)
+	switch err = answer.err; {
+	case err == nil || errors.Is(err, ErrUnsure):
+		return receipt, err
+	case !answer.untouched && w.Placement != Replace:
+		return receipt, partlyDone{fmt.Errorf("%w, so it is unknown whether the write took place, "+
+			"or only a part of it: check before you repeat it", err)}
+	case !answer.untouched:
+		return receipt, unsure(err)
+	case WasCut(err):
+		return receipt, fmt.Errorf("nothing was written: %w", err)
 	}
 	return receipt, err
 }
 
-// receipt reads an answer to a write, and reports whether that is done.
-func (s *script) receipt(receipt *Receipt) (written bool) {
-	for s.more() {
-		switch s.tag {
-		case tagUnapplied:
-			what, words, _ := strings.Cut(s.text(), ": ")
-			receipt.Unapplied = append(receipt.Unapplied, unapplied(what, string(lastReason(words))))
-		case tagBackup:
-			receipt.Notes = append(receipt.Notes, backupNote(s.text()))
-		case tagVerified:
-			receipt.Verified = true
-		case tagWritten:
-			written = true
-		}
+// whole returns all of a small content.
+func (w Write) whole() ([]byte, error) {
+	content := make([]byte, w.Size)
+	_, err := io.ReadFull(w.reader(0), content)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return nil, ErrShrank
 	}
-	return written
-}
-
-func unapplied(what, why string) string {
-	if what == "owner" && !strings.Contains(why, "not permitted") && !strings.Contains(why, "SFTP") {
-		why = "the host refused " + why
+	if err == nil && w.Unchanged != nil {
+		err = w.Unchanged()
 	}
-	return what + " was not applied: " + why
-}
-
-func backupNote(path string) string {
-	return "A write in place was interrupted. The file's content from before it is in " + Shown(path) + "; remove that folder when it is not needed."
+	return content, err
 }
 
 // receive sends a large file into a stage, from where an earlier try stopped, while both sides hash it.
-func (f *shellFS) receive(ctx context.Context, w Write, receipt *Receipt) (stage string, err error) {
+func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt *Receipt) (stage string, err error) {
 	verify := w.Verify && f.noSum == ""
-	s := f.start(ctx, invocation{files: []string{"stage", "target", "receive"}, args: append(w.targetArgs(), yes(verify)), talks: true})
+	in := w.targetInputs(identity)
+	in["verify"] = yes(verify)
+	s := f.start(ctx, invocation{files: []string{"stage", "backups", "target", "receive"}, args: inputs(in), talks: true})
 	for s.more() {
 		switch s.tag {
 		case tagStage:
 			stage = s.text()
 		case tagOffset:
 			receipt.Resumed = min(max(s.number(), 0), w.Size)
-		case tagBackup:
-			receipt.Notes = append(receipt.Notes, backupNote(s.text()))
 		}
 	}
+	receipt.Notes = s.notes
 	if s.tag != tagEnd {
 		return "", s.failure()
 	}
@@ -166,9 +191,16 @@ func (f *shellFS) receive(ctx context.Context, w Write, receipt *Receipt) (stage
 		}
 		return "", err
 	}
-	if receipt.Verified = theirs == hex.EncodeToString(hash.Sum(nil)); theirs != "" && !receipt.Verified {
+	receipt.Verified = theirs == hex.EncodeToString(hash.Sum(nil))
+	if w.Unchanged != nil {
+		err = w.Unchanged()
+	}
+	if err == nil && theirs != "" && !receipt.Verified {
+		err = ErrMismatch
+	}
+	if err != nil {
 		_, _, _ = f.small(ctx, "discard", stage)
-		return "", ErrMismatch
+		return "", err
 	}
 	return stage, nil
 }

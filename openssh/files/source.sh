@@ -8,9 +8,10 @@ send() {
 		if [ "$1" -eq 0 ]; then cat "$path"; else tail -c +$(($1 + 1)) "$path"; fi && say H && cat
 	} || exit
 }
+# tar fills up a file that shrinks with zeros, and only some then fail. Its size afterwards shows it.
 pack() {
 	say D
-	tar -cf - "$@"
+	tar -cf - "$@" && [ -n "$hasher" ] || stat "$flag" "$format" "$@" 2>/dev/null
 }
 if [ -d "$path" ]; then
 	root "$path"
@@ -19,6 +20,8 @@ if [ -d "$path" ]; then
 	tests "$@"
 	walk 0 .
 else
+	exists "$path" || fail missing
+	name_backups "$path"
 	entry=$(stat -L "$flag" "$format" "$path") || exit
 	[ -f "$path" ] || fail special
 	[ -r "$path" ] || fail denied

@@ -1,36 +1,58 @@
-# shellcheck shell=sh disable=SC2154,SC2034
-# What the two scripts that write one file share. It judges the target, and sets $target, which is
-# no link, its $folder, and $old_mode and $old_ids if it exists.
-target=$1 key=$2 identity=$3 size=$4 placement=$5 exclusive=$6 expect=$7
-shift 7
-describe() { if [ "$flag" = -f ]; then stat -f '%Mp%Lp %u:%g %l' "$1"; else stat -c '%a %u:%g %h' "$1"; fi; }
-[ -z "$exclusive" ] || [ ! -L "$target" ] || [ -d "$target" ] || fail exists
-# This also lets the kernel refuse a link that it would not follow.
-exists "$target"
-old_mode='' hops=0
-while [ -L "$target" ]; do
-	[ $((hops += 1)) -le 40 ] || fail loop
-	next=$(readlink "$target" && echo .) || exit
-	case $next in /*) target=${next%??} ;; *) target=${target%/*}/${next%??} ;; esac
-done
-folder=${target%/*}/
-if [ -e "$target" ]; then
+# shellcheck shell=sh disable=SC2154,SC2034,SC3067 # Every sh of these systems has -O.
+# What the two scripts that write one file share. It sets $target, which is no link, its $folder, and
+# $stage_in, the folder for the stage. Its inputs:
+#
+#   path       the file, or a link to it
+#   key        how the names of its stages start
+#   identity   shared by the stages of one content
+#   size       of the content
+#   placement  replace, in-place or append
+#   exclusive  if set, the file must not exist
+#   expect     if set, the file must exist
+inputs "$@"
+
+# describe FILE sets $bits, the permissions, $ids, $links and $inode.
+describe() {
+	if [ "$flag" = -f ]; then facts='%Xp %u:%g %l %d.%i'; else facts='%f %u:%g %h %d.%i'; fi
+	facts=$(stat "$flag" "$facts" "$1") || exit
+	# shellcheck disable=SC2086 # They are numbers.
+	set -- $facts
+	bits=$((0x$1 & 0xfff)) ids=$2 links=$3 inode=$4
+}
+
+# judge_target refuses a target that cannot be written as asked, and sets $present if there is one.
+judge_target() {
+	present=
+	if [ ! -e "$target" ]; then
+		[ -z "$expect" ] || fail changed
+		return
+	fi
+	present=yes
 	[ ! -d "$target" ] || fail dir
 	[ -z "$exclusive" ] || fail exists
 	[ -f "$target" ] || fail special
-	facts=$(describe "$target") || exit
-	old_mode=${facts%% *} old_ids=${facts#* }
-	old_ids=${old_ids% *}
-	# shellcheck disable=SC3067 # Every sh of these systems has -O.
-	[ -w "$target" ] || { [ "$placement" = replace ] && [ -O "$target" ] && [ -w "$folder" ]; } || { true >>"$target"; exit 1; }
-	if [ "$placement" = replace ]; then
-		[ "${facts##* }" -le 1 ] || fail links
-		[ -w "$folder" ] || fail folder
+	if [ ! -w "$target" ] && ! { [ "$placement" = replace ] && [ -O "$target" ] && [ -w "$folder/" ]; }; then
+		# The system says why.
+		true >>"$target"
+		exit 1
 	fi
-	[ -w "$folder" ] || folder=${TMPDIR:-/tmp}/
-else
-	[ -z "$expect" ] || fail changed
-	placement=replace
-	[ -d "$folder" ] || mkdir -p "$folder" || exit
-fi
-folder=${folder%/}
+	[ "$placement" != replace ] || [ -w "$folder/" ] || fail folder
+}
+refuse_links() { [ "$placement" != replace ] || [ "$links" -le 1 ] || fail links; }
+
+[ -z "$exclusive" ] || [ ! -L "$path" ] || [ -d "$path" ] || fail exists
+# This also refuses a loop, and a link that the kernel would not follow.
+exists "$path"
+target=$path hops=0
+while [ -L "$target" ]; do
+	hops=$((hops + 1))
+	[ "$hops" -le 40 ] || fail loop
+	read_link "$target" || exit
+	target=$led_to
+done
+folder=${target%/*}
+name_backups "$target"
+judge_target
+[ -d "$folder/" ] || mkdir -p "$folder" || exit
+stage_in=$folder
+[ -z "$present" ] || [ -w "$folder/" ] || stage_in=${TMPDIR:-/tmp}

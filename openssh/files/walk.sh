@@ -7,6 +7,8 @@ walk() {
 	shift
 	[ "$depth" -eq 0 ] || set -- "$@" -maxdepth "$depth"
 	why=$(narrow "$@" 2>&1 >&3)
+	# A file that went during the walk is no failure. These show how the two programs speak of a missing one.
+	[ -z "$why" ] || { say X && stat /.ssh-mcp-none; say X && find /.ssh-mcp-none; } 2>&1
 	say "!$why"
 } 3>&1
 narrow() {
@@ -22,12 +24,12 @@ narrow() {
 	[ -z "$most" ] || set -- "$@" ! -size "+${most}c"
 	[ -z "$newer" ] || set -- "$@" -newer "$newer"
 	find "$@" -exec stat "$flag" "$format" {} + \
-		-type l -exec sh -c 'for l; do printf "%sL%s\\0" "$0" "$l"; readlink "$l"; done' "$m" {} +
+		-type l -exec "${_mcp_sh:-sh}" -c 'for l; do printf "%sL%s\\0" "$0" "$l"; readlink "$l"; done' "$m" {} +
 }
 # The tests of a walk. The patterns of folders to prune have slashes between them.
 tests() { prune=$1 name=$2 kind=$3 least=$4 most=$5 newer=$6; }
 enter() {
-	exists "$1" || { echo 'No such file or directory' >&2; exit 1; }
+	exists "$1" || fail missing
 	[ -d "$1" ] || fail not-dir
 	{ [ -r "$1" ] && cd -P "$1"; } || fail denied
 }

@@ -17,6 +17,9 @@ type span struct{ start, end int }
 
 // Apply replaces old, which must occur once unless all is set. The result may have at most limit bytes.
 func Apply(content, old, replacement string, all bool, limit int) (string, error) {
+	if encoding := wideEncoding(content); encoding != "" {
+		return "", fmt.Errorf("the file is %s, and edits are UTF-8: read and write it as base64", encoding)
+	}
 	matches := find(content, old, all)
 	switch {
 	case len(matches) == 0:
@@ -44,6 +47,35 @@ func Apply(content, old, replacement string, all bool, limit int) (string, error
 		}
 	}
 	return result.String() + content[done:], nil
+}
+
+// wideEncoding names the encoding of text whose characters take two or four bytes, where an edit would shift
+// all that follows it. With no byte order mark, such text shows by a NUL beside most of its characters.
+func wideEncoding(content string) string {
+	switch {
+	case strings.HasPrefix(content, "\xff\xfe\x00\x00") || strings.HasPrefix(content, "\x00\x00\xfe\xff"):
+		return "UTF-32"
+	case strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff"):
+		return "UTF-16"
+	}
+	start := content[:min(len(content), 4096)]
+	var nuls [4]int
+	for i := range len(start) {
+		if start[i] == 0 {
+			nuls[i%4]++
+		}
+	}
+	units, even, odd := len(start)/4, nuls[0]+nuls[2], nuls[1]+nuls[3]
+	mostly := func(high, middle, low int) bool { return high == units && middle > units/2 && low <= units/8 }
+	// In a script other than Latin, little but the line ends has a NUL.
+	wideLines := max(strings.Count(start, "\n\x00"), strings.Count(start, "\x00\n")) > max(1, strings.Count(start, "\n")/2)
+	switch {
+	case mostly(nuls[3], nuls[2], nuls[0]) || mostly(nuls[0], nuls[1], nuls[3]):
+		return "UTF-32"
+	case (wideLines || max(even, odd) > max(1, len(start)/4)) && min(even, odd) <= max(even, odd)/8:
+		return "UTF-16"
+	}
+	return ""
 }
 
 // endOfLine returns where the line at offset ends, and whether in CRLF. A last line with no end is
@@ -102,8 +134,6 @@ func notFound(content, old string) error {
 	switch squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }; {
 	case content == "":
 		return errors.New(text + " The file is empty")
-	case strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff"):
-		return errors.New(text + " The file is UTF-16, and edits are UTF-8: read and write it as base64")
 	case !utf8.ValidString(content) && !isASCII(old):
 		text += " The file is not UTF-8, so only ASCII text can be matched in it."
 	case strings.Contains(squeeze(content), squeeze(old)):

@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -64,5 +65,31 @@ func TestFailuresNameTheCause(t *testing.T) {
 	}
 	if _, err := edit.Apply(long, "e", strings.Repeat("x", 1<<20), true, 4<<20); err == nil {
 		t.Error("a result past the limit was made")
+	}
+}
+
+func TestWideTextIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"a=1", "a=1\r\nb=2\r\n", "количество=1\nнаименование=значение\n"} {
+		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+			for _, mark := range []string{"", "\ufeff"} {
+				wide := map[string][]byte{}
+				for _, letter := range mark + text {
+					wide["UTF-16"] = order.AppendUint16(wide["UTF-16"], uint16(letter))
+					wide["UTF-32"] = order.AppendUint32(wide["UTF-32"], uint32(letter))
+				}
+				for encoding, content := range wide {
+					_, err := edit.Apply(string(content), "1", "10", true, noLimit)
+					if err == nil || !strings.Contains(err.Error(), encoding) {
+						t.Errorf("%q in %s, %v: got %v", mark+text, encoding, order, err)
+					}
+				}
+			}
+		}
+	}
+	for _, content := range []string{"A=1\x00PATH=/bin\x00", strings.Repeat("\x00", 5000) + "n=1\n", "1\x00"} {
+		if _, err := edit.Apply(content, "1", "10", false, noLimit); err != nil {
+			t.Errorf("%.30q is no wide text: %v", content, err)
+		}
 	}
 }

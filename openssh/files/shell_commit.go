@@ -1,0 +1,85 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// commitScripts are what a script that calls commit.sh starts with.
+var commitScripts = []string{"stage", "lock", "commit"}
+
+// lockWait is how many seconds a commit waits for its turn. It ends before the call's time-out does.
+func (l *link) lockWait() string {
+	wait := time.Minute
+	if !l.untimed && l.host.Timeout > 0 {
+		wait = min(wait, l.host.Timeout/2)
+	}
+	return itoa(int64(wait / time.Second))
+}
+
+// commitAnswer is what a script that ran commit.sh has proved.
+type commitAnswer struct {
+	// written is set if all is in place, and untouched if nothing has changed. With neither, it is unknown.
+	written, untouched bool
+	// err is nil if written is set, and after a dry run.
+	err       error
+	verified  bool
+	unapplied []string
+	tables    mountTables
+}
+
+// commitAnswer reads a script to its end.
+func (s *script) commitAnswer() (a commitAnswer) {
+	begun, rival := false, ""
+	for s.more() {
+		switch s.tag {
+		case tagUnapplied:
+			what, words, _ := strings.Cut(s.text(), ": ")
+			why := unapplied(what, fmt.Sprintf("the host refused it (%s)", string(lastReason(words))))
+			if !slices.Contains(a.unapplied, why) {
+				a.unapplied = append(a.unapplied, why)
+			}
+		case tagRival:
+			rival = s.text()
+		case tagSubject:
+			a.tables.subject = s.text()
+		case tagMounts:
+			a.tables.read(s.text())
+		case tagVerified:
+			a.verified = true
+		case tagCommit:
+			begun = true
+		case tagWritten:
+			a.written = true
+		}
+	}
+	err := s.wait()
+	switch {
+	case a.written:
+		return a
+	case s.refusal == "locked":
+		err = fmt.Errorf("nothing was written: another write held the lock for more than %s s. Try again. "+
+			"The lock is %s, and ends with the process whose id ends its name", s.link.lockWait(), Shown(rival))
+	case s.refusal == "move" && a.tables.isMountPoint():
+		err = needsInPlace("it is a mount point")
+	}
+	a.err = err
+	// An unhashed script was stopped for certain while it hashed, which is before its first change.
+	a.untouched = s.neverRan() || errors.Is(err, errUnhashed) || (!begun && (s.complete || s.refusal != "")) ||
+		slices.Contains([]string{"kept", "move", "full", "exists", "appeared"}, s.refusal)
+	if !a.untouched {
+		a.err = cmp.Or(err, errGarbled)
+	}
+	return a
+}
+
+func unapplied(what, why string) string { return what + " was not applied: " + why }
+
+func backupNote(path string) string {
+	return "A write in place was interrupted. The file's content from before it is in " + Shown(path) +
+		"; remove that folder when it is not needed."
+}

@@ -23,6 +23,8 @@ type sftpFS struct {
 	home    string
 	// lost is set while the last session has ended in the middle of its work.
 	lost bool
+	// modesUnknown is set once a mode could be learnt only in part.
+	modesUnknown bool
 }
 
 func (f *sftpFS) Close() {
@@ -116,15 +118,10 @@ func (f *sftpFS) Sum(ctx context.Context, path string, length int64) (string, er
 }
 
 // resolved reads the reply to a cd, which is the one command that resolves links, also those to files.
-// actual is empty if the path's folder is missing.
-func resolved(asked string, r reply) (actual string, err error) {
-	if _, logged, found := strings.Cut(unescape(r.realPath, true), asked+" -> "); found {
-		actual = logged
-	}
-	if r.err != nil && strings.HasSuffix(r.err.Error(), "is not a directory") {
-		return actual, nil
-	}
-	return actual, r.err
+// It returns nothing if the path's folder is missing.
+func resolved(asked string, r reply) string {
+	_, actual, _ := strings.Cut(unescape(r.realPath, true), asked+" -> ")
+	return actual
 }
 
 // locate describes what a path leads to, under its real path. That is set also for a file that is
@@ -135,15 +132,13 @@ func (f *sftpFS) locate(ctx context.Context, name string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	actual, err := resolved(name, replies[0])
-	if err = cmp.Or(err, replies[1].err); err != nil {
-		return Entry{Name: actual}, err
-	}
-	entries := f.session.parseListing(replies[1].lines)
+	actual, entries := resolved(name, replies[0]), f.session.parseListing(replies[1].lines)
+	// cd fails for every file, so its complaint counts only where ls found nothing either.
 	if len(entries) == 0 {
-		return Entry{}, errGarbled
+		return Entry{Name: actual}, cmp.Or(replies[0].err, replies[1].err, errGarbled)
 	}
 	entries[0].Name = cmp.Or(actual, name)
+	f.unmask(&entries[0], replies[0])
 	return entries[0], nil
 }
 
@@ -153,6 +148,7 @@ func (f *sftpFS) Stat(ctx context.Context, name string) (Entry, error) {
 	if WasCut(err) {
 		return e, err
 	}
+	f.nameBackups(e.Name)
 	// ls follows a link that it is given, so only the folder's listing can describe one.
 	if base != "" && base != "." && base != ".." && (e.Name != name || err != nil) {
 		if listed, _ := f.children(ctx, folder); listed != nil {
@@ -161,9 +157,6 @@ func (f *sftpFS) Stat(ctx context.Context, name string) (Entry, error) {
 				e, err = listed[at], nil
 			}
 		}
-	}
-	if err == nil && e.Kind == File {
-		err = f.sharpen(ctx, "", []*Entry{&e})
 	}
 	e.Name = name
 	return e, err
@@ -198,9 +191,9 @@ func (f *sftpFS) Delete(ctx context.Context, name string) (Kind, error) {
 	if err != nil {
 		return "", err
 	}
-	if err = f.do(ctx, removal(name, e.Kind)); e.Kind == Dir && errors.Is(err, problem("Failure")) {
+	if err = f.do(ctx, removal(name, e.Kind)); e.Kind == Dir && err != nil && !WasCut(err) {
 		if listed, _ := f.children(ctx, name); len(listed) > 0 {
-			err = problem("Directory not empty")
+			err = ErrNotEmpty
 		}
 	}
 	return e.Kind, err

@@ -42,13 +42,12 @@ func (f *sftpFS) follow(ctx context.Context, name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		actual, err := resolved(name, replies[0])
-		if actual != "" {
+		if actual := resolved(name, replies[0]); actual != "" {
 			return path.Join(actual, rest), nil
 		}
 		folder, base := path.Split(strings.TrimRight(name, "/"))
 		// To Windows a backslash separates too. Once the missing folder is made, a .. could lead anywhere.
-		if !errors.Is(err, fs.ErrNotExist) || folder == "" || base == ".." || strings.Contains(base, `\`) {
+		if !errors.Is(replies[0].err, fs.ErrNotExist) || folder == "" || base == ".." || strings.Contains(base, `\`) {
 			return "", nil
 		}
 		// A link to nowhere fails as a missing name does. Only its folder's listing tells them apart.

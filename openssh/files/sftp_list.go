@@ -32,6 +32,7 @@ func (s *session) parseListing(lines []string) (entries []Entry) {
 		}
 		e := Entry{Name: unescape(match[6], false), Owner: match[2], Group: match[3], UID: s.id("uid", match[2]), GID: s.id("gid", match[3])}
 		e.Kind, e.Mode = parseModeLetters(match[1])
+		s.masksModes = s.masksModes || strings.Contains(match[1], "*")
 		e.Size, _ = strconv.ParseInt(match[4], 10, 64)
 		e.Modified, e.Precision = parseListedTime(match[5], now)
 		entries = append(entries, e)
@@ -57,6 +58,36 @@ func parseModeLetters(letters string) (kind Kind, bits uint32) {
 		return Link, bits
 	}
 	return Other, bits
+}
+
+const whyModesUnknown = "this machine's sftp shows only the owner's part of a mode"
+
+// unmask completes a mode that the sftp of Windows listed as -rw-******, from the reply to a cd to the same entry.
+func (f *sftpFS) unmask(e *Entry, cd reply) {
+	switch {
+	case !f.session.masksModes || e.Kind == Link:
+	case cd.mode != 0:
+		e.Mode = cd.mode & 0o7777
+	default:
+		f.modesUnknown = true
+		f.note("Modes are incomplete: " + whyModesUnknown + ".")
+	}
+}
+
+// unmaskAll does so for a listing of root, at two round trips an entry.
+func (f *sftpFS) unmaskAll(ctx context.Context, root string, entries []Entry) error {
+	if f.session == nil || !f.session.masksModes {
+		return nil
+	}
+	commands := make([]string, len(entries))
+	for i, e := range entries {
+		commands[i] = "cd " + quote(path.Join(root, e.Name))
+	}
+	replies, err := f.run(ctx, commands...)
+	for i, reply := range replies {
+		f.unmask(&entries[i], reply)
+	}
+	return err
 }
 
 // parseListedTime reads a time of the last six months, which has no year, or else a day.
@@ -104,8 +135,17 @@ func (f *sftpFS) List(ctx context.Context, folder string, query Query) (*Listing
 		if reference, err = f.Stat(ctx, query.Newer); err != nil {
 			return nil, At(query.Newer, err)
 		}
+		if reference.Kind == File {
+			err = f.sharpen(ctx, "", []*Entry{&reference})
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	listing, err := f.walk(ctx, root, query, func(string) bool { return true })
+	if err == nil {
+		err = f.unmaskAll(ctx, root.Name, listing.Entries)
+	}
 	if err != nil || query.Newer == "" {
 		return listing, err
 	}
@@ -181,7 +221,7 @@ func hole(name string, size int64) error {
 }
 
 // sharpen gives files their times to the second where it can. To resume a download that is complete
-// moves no data, but still copies the times.
+// moves no data, but still copies the times. The server sees each file opened and read.
 func (f *sftpFS) sharpen(ctx context.Context, root string, entries []*Entry) error {
 	if len(entries) == 0 {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 )
 
@@ -30,8 +31,9 @@ func (f *sftpFS) read(ctx context.Context, path string, window Window, page *Pag
 	if err := e.needFile(); err != nil {
 		return err
 	}
+	f.nameBackups(e.Name)
 	page.Size, page.Offset = e.Size, window.Offset
-	if window.Offset > e.Size && e.Size > 0 {
+	if window.Offset >= e.Size && e.Size > 0 {
 		return nil
 	}
 	scratch, remove, err := f.scratchFolder()
@@ -92,8 +94,15 @@ func (p *pageFiller) Write(data []byte) (int, error) {
 }
 
 // Follow runs fill, which appends to a local file, and meanwhile copies that file from offset on.
-// If the copy fails, fill is cancelled.
+// If the copy fails, fill is cancelled. On Windows the copy comes after fill, since its sftp cannot write to a
+// file that is open for reading.
 func Follow(ctx context.Context, local string, offset int64, to io.Writer, fill func(context.Context) error) error {
+	if runtime.GOOS == "windows" {
+		if err := fill(ctx); err != nil {
+			return err
+		}
+		fill = func(context.Context) error { return nil }
+	}
 	file, err := os.Open(local)
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ type sftpTree struct {
 	// stage and staged are set by Stage.
 	stage  *sftpStage
 	staged []Entry
+	// folders are those that a destination was listed with.
+	folders map[string]Entry
 	// ctx is the call's, for Close.
 	ctx context.Context
 }
@@ -28,6 +30,7 @@ func (f *sftpFS) OpenSource(ctx context.Context, name string, _ Query) (Source, 
 	if err == nil && root.Kind != Dir {
 		err = root.needFile()
 	}
+	f.nameBackups(root.Name)
 	if err == nil && root.Kind == File && root.Size > SmallFile {
 		// A partial copy is known by its source's time.
 		err = f.sharpen(ctx, "", []*Entry{&root})
@@ -42,7 +45,8 @@ func (f *sftpFS) OpenSource(ctx context.Context, name string, _ Query) (Source, 
 func (f *sftpFS) OpenDestination(ctx context.Context, folder string) (Destination, error) {
 	root, err := f.locate(ctx, folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		root, err = Entry{Name: folder}, nil
+		root = Entry{Name: folder}
+		root.Mode, err = f.inheritedSetgid(ctx, folder)
 	} else if err == nil && root.Kind != Dir {
 		err = ErrNotDir
 	}
@@ -51,6 +55,16 @@ func (f *sftpFS) OpenDestination(ctx context.Context, folder string) (Destinatio
 		return nil, err
 	}
 	return &sftpTree{f: f, root: root, ctx: ctx}, nil
+}
+
+// inheritedSetgid returns the setgid bit that a new folder gets from the nearest one above it.
+func (f *sftpFS) inheritedSetgid(ctx context.Context, name string) (uint32, error) {
+	for {
+		name = path.Dir(name)
+		if above, err := f.locate(ctx, name); !errors.Is(err, fs.ErrNotExist) || name == "/" {
+			return above.Mode & setgid, err
+		}
+	}
 }
 
 func (t *sftpTree) Root() Entry { return t.root }
@@ -71,20 +85,26 @@ func (t *sftpTree) List(ctx context.Context, folders []string, query Query) (*Li
 		wanted[folder] = true
 	}
 	listing, err := t.f.walk(ctx, t.root, query, func(name string) bool { return folders == nil || wanted[name] })
+	if err == nil {
+		err = t.f.unmaskAll(ctx, t.root.Name, listing.Entries)
+	}
 	if err != nil {
 		return nil, err
 	}
+	t.folders = map[string]Entry{}
 	var links []*Entry
 	var commands []string
 	for i := range listing.Entries {
 		if e := &listing.Entries[i]; e.Kind == Link {
 			links, commands = append(links, e), append(commands, "cd "+quote(t.path(e.Name)))
+		} else if e.Kind == Dir {
+			t.folders[e.Name] = *e
 		}
 	}
 	replies, err := t.f.run(ctx, commands...)
 	for i, reply := range replies {
 		// sftp cannot read a link's text, so a link is rebuilt from where it leads.
-		end, _ := resolved(t.path(links[i].Name), reply)
+		end := resolved(t.path(links[i].Name), reply)
 		if links[i].Target = end; strings.HasPrefix(end+"/", t.root.Name+"/") {
 			relative, _ := filepath.Rel(path.Dir(t.path(links[i].Name)), end)
 			links[i].Target = filepath.ToSlash(relative)
@@ -142,9 +162,6 @@ func (f *sftpFS) get(ctx context.Context, remote, local string) error {
 		command = "reget -p "
 	}
 	err := f.do(ctx, command+quote(remote)+" "+quoteLocal(local))
-	if err != nil && strings.HasSuffix(err.Error(), "was not modified") {
-		err = nil
-	}
 	// The host's mode may be setuid, or keep us from reading the copy.
 	return cmp.Or(err, os.Chmod(local, 0o600))
 }
@@ -166,101 +183,4 @@ func (t *sftpTree) Fetch(ctx context.Context, wanted []Entry, inbox Inbox, verif
 		return nil, nil
 	}
 	return t.sums(ctx, t.root.Name, wanted)
-}
-
-func (t *sftpTree) stagedPath(name string) string { return path.Join(t.stage.path, "new", name) }
-
-func (t *sftpTree) Stage(ctx context.Context, entries []Entry, outbox Outbox, verify bool) (sums map[string]string, err error) {
-	folder := t.root.Name
-	if t.root.Kind == "" {
-		folder = path.Dir(folder)
-		err = t.f.Mkdir(ctx, folder, true)
-	}
-	if err == nil {
-		t.stage, err = t.f.openStage(ctx, folder, t.root.Name, "tree", &Receipt{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	t.staged = entries
-	var regular []Entry
-	for _, e := range entries {
-		switch staged := quote(t.stagedPath(e.Name)); e.Kind {
-		case Dir:
-			err = t.f.do(ctx, "mkdir "+staged, "chmod "+octal(e.Mode)+" "+staged)
-		case Link:
-			err = t.f.do(ctx, "symlink -- "+quote(e.Target)+" "+staged)
-		default:
-			regular = append(regular, e)
-			err = outbox.Lend(e, func(local string) error {
-				commands := []string{"put -p " + quoteLocal(local) + " " + staged}
-				if info, err := os.Stat(local); err != nil || info.Mode() != fs.FileMode(e.Mode) {
-					commands = append(commands, "chmod "+octal(e.Mode)+" "+staged)
-				}
-				return t.f.do(ctx, commands...)
-			})
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%w\nNothing was replaced", At(e.Name, err))
-		}
-	}
-	if !verify {
-		return nil, nil
-	}
-	return t.sums(ctx, t.stagedPath("."), regular)
-}
-
-func (t *sftpTree) Commit(ctx context.Context, c Commit) (problems []string, err error) {
-	if len(c.Replacing) > 0 {
-		made, err := t.f.locate(ctx, t.stagedPath(c.Replacing[0].Name))
-		var modes []string
-		for _, e := range c.Replacing {
-			if err == nil {
-				if err = t.f.keepOwner(ctx, t.stagedPath(e.Name), made, e); errors.Is(err, errForeignOwner) {
-					err = foreignFiles(Shown(e.Name))
-				}
-			}
-			if e.Mode != StagingMode(e.Mode) {
-				modes = append(modes, "chmod "+octal(e.Mode)+" "+quote(t.stagedPath(e.Name)))
-			}
-		}
-		if err = cmp.Or(err, t.f.do(ctx, modes...)); err != nil {
-			return nil, fmt.Errorf("%w\nNothing was replaced", err)
-		}
-	}
-	if why := t.f.chown(ctx, c.Owner, t.owned(c)); why != "" {
-		problems = append(problems, why)
-	}
-	var steps, modes []string
-	for _, e := range c.Remove {
-		steps = append(steps, removal(t.path(e.Name), e.Kind))
-	}
-	for _, name := range c.Move {
-		steps = append(steps, "rename "+quote(t.stagedPath(name))+" "+quote(t.path(name)))
-	}
-	// A cancel must not leave half of the change.
-	ctx = context.WithoutCancel(ctx)
-	if err := t.f.do(ctx, steps...); err != nil {
-		return nil, HalfCommitted(err)
-	}
-	for _, e := range c.Modes {
-		modes = append(modes, "chmod "+octal(e.Mode)+" "+quote(t.path(e.Name)))
-	}
-	if err := t.f.do(ctx, modes...); err != nil {
-		problems = append(problems, unapplied("mode", err.Error()))
-	}
-	return problems, nil
-}
-
-// owned returns the paths that a commit's owner is for. Links are left out, since chown would follow them.
-func (t *sftpTree) owned(c Commit) (paths []string) {
-	for _, e := range t.staged {
-		if e.Kind != Link {
-			paths = append(paths, t.stagedPath(e.Name))
-		}
-	}
-	for _, name := range c.Kept {
-		paths = append(paths, t.path(name))
-	}
-	return paths
 }

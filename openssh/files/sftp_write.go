@@ -1,8 +1,8 @@
 package files
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -19,16 +19,21 @@ func (f *sftpFS) Write(ctx context.Context, w Write) (Receipt, error) {
 	if w.Validate != "" {
 		return Receipt{}, fmt.Errorf("validate cannot be used: files go through SFTP, which runs no command, because %s", f.why)
 	}
-	receipt, err := f.write(ctx, w)
+	const mostTries = 5
+	receipt, err := f.write(ctx, w, w.identity())
 	if errors.Is(err, ErrMismatch) && receipt.Resumed > 0 {
-		return f.write(ctx, w)
+		receipt, err = f.write(ctx, w, w.identity())
+	}
+	// Under an identity of its own, the next stage is not taken over by a writer of the same content.
+	for try := 1; try < mostTries && (errors.Is(err, errStageLost) || errors.Is(err, errOvertaken)); try++ {
+		receipt, err = f.write(ctx, w, digest(rand.Text()))
 	}
 	return receipt, err
 }
 
-// target returns what a write goes to, with no Kind if that is new.
-func (f *sftpFS) target(ctx context.Context, w Write) (Entry, error) {
-	old, err := f.locate(ctx, w.Path)
+// target returns what a write to name goes to, with no Kind if that is new. It makes a missing folder.
+func (f *sftpFS) target(ctx context.Context, name string, w Write) (Entry, error) {
+	old, err := f.locate(ctx, name)
 	switch {
 	case err == nil && old.Kind != Dir && w.Exclusive:
 		return old, ErrExists
@@ -41,103 +46,88 @@ func (f *sftpFS) target(ctx context.Context, w Write) (Entry, error) {
 	case old.Name != "":
 		return old, nil
 	}
-	return Entry{Name: w.Path}, f.Mkdir(ctx, path.Dir(w.Path), true)
+	return Entry{Name: name}, f.Mkdir(ctx, path.Dir(name), true)
 }
 
-func (f *sftpFS) write(ctx context.Context, w Write) (receipt Receipt, err error) {
-	old, err := f.target(ctx, w)
-	if err != nil || w.DryRun {
-		return receipt, err
+func (f *sftpFS) write(ctx context.Context, write Write, identity string) (Receipt, error) {
+	old, err := f.target(ctx, write.Path, write)
+	f.nameBackups(old.Name)
+	if err != nil || write.DryRun {
+		return Receipt{}, err
 	}
 	scratch, remove, err := f.scratchFolder()
 	if err != nil {
-		return receipt, err
+		return Receipt{}, err
 	}
 	defer remove()
-	local, err := f.localContent(ctx, w, old, scratch)
-	if err != nil {
-		return receipt, err
+	w := &sftpWrite{Write: write, f: f, scratch: scratch, local: filepath.Join(scratch, "content")}
+	w.stage, err = f.openStage(ctx, path.Dir(old.Name), w.Path, identity)
+	switch shut := errors.Is(err, fs.ErrPermission) && old.Kind != ""; {
+	case err == nil:
+		defer w.stage.close(ctx)
+	case !shut:
+		return Receipt{}, err
+	case w.Placement != InPlace:
+		return Receipt{}, needsInPlace("its folder cannot be written")
 	}
-	inPlace := old.Kind != "" && w.Placement == InPlace
-	stage, err := f.openStage(ctx, path.Dir(old.Name), w.Path, w.identity(), &receipt)
+	if err = w.prepare(ctx); err == nil {
+		err = w.commit(ctx, old.Name)
+	}
+	return w.receipt, err
+}
+
+// prepare makes the local file and stages it. An append has to wait with both for the lock.
+func (w *sftpWrite) prepare(ctx context.Context) (err error) {
 	switch {
-	case errors.Is(err, fs.ErrPermission) && inPlace:
-		// The only copy to stage is then the local one.
-		return receipt, f.overwrite(ctx, w, old, local, scratch, &receipt)
-	case errors.Is(err, fs.ErrPermission) && old.Kind != "":
-		return receipt, needsInPlace("its folder cannot be written")
-	case err != nil:
-		return receipt, err
-	}
-	defer stage.close(ctx)
-	part := stage.path + "/part"
-	staged, err := f.put(ctx, w, local, part, &receipt)
-	if stage.keep = WasCut(err) && w.Origin != nil && w.Size > SmallFile; stage.keep {
-		return receipt, Interrupted(err)
-	} else if err != nil {
-		return receipt, err
-	}
-	if inPlace {
-		return receipt, f.overwrite(ctx, w, old, local, scratch, &receipt)
-	}
-	if err := f.inherit(ctx, w, old, staged, &receipt); err != nil {
-		return receipt, err
-	}
-	if err := f.checkExpected(ctx, w); err != nil {
-		return receipt, err
-	}
-	return receipt, f.rename(ctx, part, old, w.Exclusive)
-}
-
-func (f *sftpFS) checkExpected(ctx context.Context, w Write) error {
-	if w.Expect == "" {
+	case w.Placement == Append:
 		return nil
+	case w.Origin != nil && uncarriable(w.Origin.Name) == nil:
+		// sftp reads the file by itself. This reading gives Unchanged something to compare it with afterwards.
+		w.local = w.Origin.Name
+		_, err = Copy(Heartbeat(ctx, w.f), w.reader(0))
+	default:
+		err = w.addContent()
 	}
-	return checkExpected(ctx, f, w)
+	if err != nil || w.stage == nil {
+		return err
+	}
+	w.staged, err = w.put(ctx, w.stage.part)
+	switch {
+	case WasCut(err) && w.Origin != nil && w.Size > SmallFile:
+		w.stage.keep = true
+		return Interrupted(err)
+	case err != nil && !WasCut(err) && w.stage.isLost(ctx):
+		return errStageLost
+	}
+	return err
 }
 
-// localContent returns a local file with all that the target is to hold.
-func (f *sftpFS) localContent(ctx context.Context, w Write, old Entry, scratch string) (string, error) {
-	if w.Origin != nil && uncarriable(w.Origin.Name) == nil {
-		return w.Origin.Name, nil
-	}
-	local := filepath.Join(scratch, "content")
-	if old.Kind != "" && w.Placement == Append {
-		if err := cmp.Or(hole(local, 0), f.do(ctx, "get "+quote(old.Name)+" "+quoteLocal(local))); err != nil {
-			return "", err
-		}
-	}
-	file, err := os.OpenFile(local, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+// addContent adds the content to the end of the local file.
+func (w *sftpWrite) addContent() error {
+	file, err := os.OpenFile(w.local, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return "", err
+		return err
 	}
 	_, err = Copy(file, w.reader(0))
 	// sftp asks for the local mode, from which the server takes its umask.
-	err = errors.Join(err, file.Close(), os.Chmod(local, 0o666))
+	err = errors.Join(err, file.Close(), os.Chmod(w.local, 0o666))
 	if w.Origin != nil {
-		err = errors.Join(err, os.Chtimes(local, time.Time{}, w.Origin.Modified))
+		err = errors.Join(err, os.Chtimes(w.local, time.Time{}, w.Origin.Modified))
 	}
-	return local, err
+	return err
 }
 
-// put sends a local file, or the part of it that is missing, and checks the copy.
-func (f *sftpFS) put(ctx context.Context, w Write, local, remote string, receipt *Receipt) (Entry, error) {
-	command := "put "
-	if w.Origin != nil && w.Size > SmallFile && IsStage(path.Dir(remote)) {
-		if partial, _ := f.locate(ctx, remote); partial.Size > 0 && partial.Size < w.Size {
-			command, receipt.Resumed = "reput ", partial.Size
-		}
-	}
-	if w.Origin != nil && IsStage(path.Dir(remote)) {
-		command += "-p "
-	}
-	if f.session != nil {
-		f.session.watchPut(w.report)
-	}
-	if err := f.do(ctx, command+quoteLocal(local)+" "+quote(remote)); err != nil {
+// put sends the local file, or the part of it that a stage lacks, and checks the copy.
+func (w *sftpWrite) put(ctx context.Context, remote string) (Entry, error) {
+	if err := w.send(ctx, remote); err != nil {
 		return Entry{}, err
 	}
-	copied, err := f.locate(ctx, remote)
+	if w.Unchanged != nil {
+		if err := w.Unchanged(); err != nil {
+			return Entry{}, err
+		}
+	}
+	copied, err := w.f.locate(ctx, remote)
 	switch {
 	case err != nil:
 		return copied, err
@@ -146,20 +136,58 @@ func (f *sftpFS) put(ctx context.Context, w Write, local, remote string, receipt
 	case !w.Verify:
 		return copied, nil
 	}
-	theirs, err := f.Sum(ctx, remote, Whole)
+	w.receipt.Verified = false
+	theirs, err := w.f.Sum(ctx, remote, Whole)
 	if err != nil || theirs == "" {
 		return copied, err
 	}
-	file, err := os.Open(local)
-	if err != nil {
-		return copied, err
-	}
-	defer file.Close()
-	ours, err := SumFrom(io.LimitReader(file, copied.Size))
-	if receipt.Verified = ours == theirs; err == nil && !receipt.Verified {
+	ours, err := sumOfFile(w.local, copied.Size)
+	if w.receipt.Verified = ours == theirs; err == nil && !w.receipt.Verified {
 		err = ErrMismatch
 	}
 	return copied, err
+}
+
+// send has the server flush the file too. sftp leaves that out for a server that does not offer it.
+func (w *sftpWrite) send(ctx context.Context, remote string) error {
+	flags, resume := "", ""
+	if w.Origin != nil && w.stage != nil && remote == w.stage.part {
+		flags = "-p "
+		if w.Size > SmallFile {
+			if partial, _ := w.f.locate(ctx, remote); partial.Size > 0 && partial.Size < w.Size {
+				resume, w.receipt.Resumed = "-a ", partial.Size
+			}
+		}
+	}
+	if w.f.session != nil {
+		w.f.session.watchPut(w.report)
+	}
+	operands := flags + quoteLocal(w.local) + " " + quote(remote)
+	err := w.f.do(ctx, "put -f "+resume+operands)
+	if err == nil || WasCut(err) || w.canFlush(ctx) {
+		return err
+	}
+	return w.f.do(ctx, "put "+operands)
+}
+
+// canFlush tells a disk that failed from a server that offers to flush and never does: it tries an empty file.
+func (w *sftpWrite) canFlush(ctx context.Context) bool {
+	empty := filepath.Join(w.scratch, "empty")
+	return w.stage != nil && hole(empty, 0) == nil &&
+		w.f.do(ctx, "put -f "+quoteLocal(empty)+" "+quote(w.stage.path+"/empty")) == nil
+}
+
+// sumOfFile returns the SHA-256 of a local file's first length bytes, or with [Whole] of all of it.
+func sumOfFile(name string, length int64) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if length == Whole {
+		return SumFrom(file)
+	}
+	return SumFrom(io.LimitReader(file, length))
 }
 
 // keepOwner gives a staged file the owner and group of old, where they differ from those that it has.
@@ -185,6 +213,9 @@ func (f *sftpFS) inherit(ctx context.Context, w Write, old, staged Entry, receip
 		mode = w.Origin.Mode
 	}
 	if old.Kind != "" {
+		if f.modesUnknown {
+			return needsInPlace(whyModesUnknown)
+		}
 		if err := f.keepOwner(ctx, staged.Name, staged, old); err != nil {
 			return err
 		}
@@ -231,46 +262,4 @@ func (f *sftpFS) chown(ctx context.Context, owner string, paths []string) string
 		return "owner was not applied: " + err.Error()
 	}
 	return ""
-}
-
-func (f *sftpFS) rename(ctx context.Context, staged string, old Entry, exclusive bool) error {
-	command := "rename "
-	if exclusive {
-		// The protocol's own rename replaces nothing.
-		command = "rename -l "
-	}
-	switch err := f.do(ctx, command+quote(staged)+" "+quote(old.Name)); {
-	case WasCut(err):
-		return unsure(err)
-	case errors.Is(err, problem("Failure")) && exclusive:
-		return ErrExists
-	case err != nil && old.Kind != "":
-		return needsInPlace("the server would not rename a file over it, as with a mount point or a server that has no atomic rename")
-	default:
-		return err
-	}
-}
-
-// overwrite writes into the file itself, with a local backup.
-func (f *sftpFS) overwrite(ctx context.Context, w Write, old Entry, local, scratch string, receipt *Receipt) error {
-	backup := filepath.Join(scratch, "backup")
-	if err := cmp.Or(f.checkExpected(ctx, w), f.do(ctx, "get "+quote(old.Name)+" "+quoteLocal(backup))); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	written, err := f.put(ctx, w, local, old.Name, receipt)
-	if err == nil {
-		return f.adjust(ctx, w, written, written.Mode, receipt)
-	}
-	if errors.Is(err, fs.ErrPermission) || f.do(ctx, "put "+quoteLocal(backup)+" "+quote(old.Name)) == nil {
-		return err
-	}
-	kept, keepErr := os.MkdirTemp("", "ssh-mcp-backup")
-	if keepErr == nil {
-		keepErr = os.Rename(backup, filepath.Join(kept, path.Base(old.Name)))
-	}
-	if keepErr != nil {
-		return fmt.Errorf("the write failed (%w), and the old content could be neither put back nor kept: %w", err, keepErr)
-	}
-	return fmt.Errorf("the write failed (%w), and the old content could not be put back. It is on this machine, in %s", err, kept)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -49,6 +50,9 @@ func localTarget(job Job) (files.Entry, error) {
 		if !isPlain(path.Base(job.Remote)) {
 			return old, errHostile(job.Remote)
 		}
+		if err := checkLocalName(path.Base(job.Remote)); err != nil {
+			return old, fmt.Errorf("%w. Give local_path with another", err)
+		}
 		if info, err := os.Lstat(old.Name); err == nil {
 			old = localEntry(old.Name, info)
 		} else if !errors.Is(err, os.ErrNotExist) {
@@ -82,12 +86,11 @@ func downloadFile(ctx context.Context, remote files.FS, source files.Source, job
 		return err
 	}
 	defer stage.close()
-	if info, err := os.Stat(stage.part()); err == nil && e.Size > files.SmallFile && info.Size() <= e.Size && os.Chmod(stage.part(), 0o600) == nil {
-		report.Resumed = info.Size()
-	} else if err := errors.Join(os.RemoveAll(stage.part()), os.WriteFile(stage.part(), nil, 0o600)); err != nil {
+	if report.Resumed, err = stage.resume(e.Size); err != nil {
 		return err
 	}
 
+	began := time.Now()
 	hash, meter := sha256.New(), &meter{job: job, remote: remote, total: e.Size}
 	var follower io.Writer = files.Tap(meter.add)
 	if job.Verify {
@@ -104,7 +107,17 @@ func downloadFile(ctx context.Context, remote files.FS, source files.Source, job
 		return files.At(job.Remote, err)
 	}
 	report.Bytes = meter.done
-	if ours := hex.EncodeToString(hash.Sum(nil)); job.Verify && theirs != "" && theirs != ours {
+	doubtful := job.Verify && theirs != "" && theirs != hex.EncodeToString(hash.Sum(nil))
+	if e.Size > files.SmallFile && !doubtful {
+		// A large file is hashed while it is read, so the sum and the copy can be of the same mix of old and new.
+		now := describe(ctx, remote, e)
+		written := now.Size != e.Size || !now.Modified.Equal(e.Modified)
+		if written && now.Size <= e.Size && theirs == "" {
+			return files.At(job.Remote, errRewritten)
+		}
+		doubtful = theirs != "" && (written || e.Modified.After(began.Add(-coarsestTick)))
+	}
+	if doubtful {
 		if theirs, err = recheck(ctx, remote, stage.part(), e.Name); err != nil {
 			return files.At(job.Remote, err)
 		}
@@ -113,7 +126,20 @@ func downloadFile(ctx context.Context, remote files.FS, source files.Source, job
 	return placeFile(stage.part(), e, old, job)
 }
 
-// recheck settles a copy whose sum differed, and returns the sum if there is one. A log may have
+// describe looks at a source file again. It returns e if that shows nothing that e can be compared with.
+func describe(ctx context.Context, remote files.FS, e files.Entry) files.Entry {
+	again, err := remote.OpenSource(ctx, e.Name, files.Query{})
+	if err != nil {
+		return e
+	}
+	defer again.Close()
+	if now := again.Root(); now.Precision == e.Precision || now.Size != e.Size {
+		return now
+	}
+	return e
+}
+
+// recheck settles a copy whose sum is in doubt, and returns the sum if there is one. A log may have
 // grown since it was read, and sftp may have stored its blocks out of order.
 func recheck(ctx context.Context, remote files.FS, local, name string) (string, error) {
 	info, err := os.Stat(local)
@@ -129,24 +155,4 @@ func recheck(ctx context.Context, remote files.FS, local, name string) (string, 
 		err = files.ErrMismatch
 	}
 	return theirs, err
-}
-
-func placeFile(staged string, e, old files.Entry, job Job) error {
-	// sftp has set the time to the second, which its listing could not tell.
-	if e.Mode &= 0o777; e.Precision > 0 {
-		e.Modified = time.Time{}
-	}
-	if err := finish(staged, e); err != nil {
-		return err
-	}
-	if old.Kind == files.File {
-		old.Mode = files.ReplacingMode(old.Mode, e.Mode)
-		if err := inherit(staged, old); err != nil {
-			return err
-		}
-	}
-	if _, err := os.Lstat(old.Name); !job.Overwrite && !errors.Is(err, os.ErrNotExist) {
-		return files.At(old.Name, files.ErrExists)
-	}
-	return os.Rename(staged, old.Name)
 }

@@ -22,13 +22,20 @@ func downloadTree(ctx context.Context, remote files.FS, source files.Source, job
 		return failed, err
 	} else if root.Kind != "" && root.Kind != files.Dir {
 		return failed, files.At(job.Local, files.ErrNotDir)
+	} else if root.Kind == "" {
+		root.Mode = inheritedSetgid(root.Name)
 	}
 	local := &localTree{root: root, exclusion: job.Exclude, remote: remote}
 	p, err := makePlan(ctx, job, source, local)
 	if err == nil {
 		err = p.check(
 			func(e files.Entry) error { return job.Rules.Remote(path.Join(source.Root().Name, e.Name)) },
-			func(name string) error { return job.Rules.Local(local.path(name)) })
+			func(name string) error {
+				if err := checkLocalName(name); err != nil {
+					return err
+				}
+				return job.Rules.Local(local.path(name))
+			})
 	}
 	complete := err == nil && !p.byTime
 	if err == nil && !p.changesNothing() {
@@ -57,14 +64,15 @@ func fetchTree(ctx context.Context, p *plan, source files.Source, local *localTr
 		folder: filepath.Join(stage.path, "new"), wanted: map[string]bool{}, sums: map[string]string{},
 		meter: meter{job: p.job, remote: local.remote, total: p.report.Bytes},
 	}
-	for _, e := range p.stage {
-		if box.wanted[e.Name] = e.Kind == files.File; e.Kind == files.Dir {
-			if err := os.Mkdir(box.path(e.Name), 0o700); err != nil {
-				return false, collision(e.Name, err)
-			}
-		}
+	if err := box.layOut(p); err != nil {
+		return false, err
 	}
-	theirs, err := source.Fetch(ctx, p.regular(), box, p.job.Verify)
+	// The source's listing has room for the files to fetch, and is not needed for anything else.
+	regular := slices.DeleteFunc(append(p.source.entries[:0], p.stage...), func(e files.Entry) bool {
+		return e.Kind != files.File
+	})
+	p.dropSurveys()
+	theirs, err := source.Fetch(ctx, regular, box, p.job.Verify)
 	if err != nil {
 		return false, files.At(p.job.Remote, err)
 	}
@@ -82,7 +90,7 @@ func fetchTree(ctx context.Context, p *plan, source files.Source, local *localTr
 	if err := box.finish(p); err != nil {
 		return false, err
 	}
-	return complete, commitLocal(p.commit, box, local)
+	return complete, placeTree(p.commit, box, local)
 }
 
 func collision(name string, err error) error {
@@ -102,6 +110,22 @@ type inbox struct {
 }
 
 func (b *inbox) path(name string) string { return filepath.Join(b.folder, filepath.FromSlash(name)) }
+
+// layOut makes the folders of a plan, and notes its files as wanted.
+func (b *inbox) layOut(p *plan) error {
+	for _, e := range p.stage {
+		if b.wanted[e.Name] = e.Kind == files.File; e.Kind != files.Dir {
+			continue
+		}
+		if err := os.Mkdir(b.path(e.Name), 0o700); err != nil {
+			return collision(e.Name, err)
+		}
+		if actual := p.destination.find(e.Name); actual.Kind == files.Dir {
+			handDown(b.path(e.Name), actual)
+		}
+	}
+	return nil
+}
 
 func (b *inbox) create(name string) (*os.File, error) {
 	if !b.wanted[name] {
@@ -173,23 +197,6 @@ func (b *inbox) finish(p *plan) error {
 		if err := inherit(b.path(old.Name), old); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func commitLocal(c files.Commit, box *inbox, local *localTree) error {
-	for _, e := range c.Remove {
-		if err := os.Remove(local.path(e.Name)); err != nil {
-			return files.HalfCommitted(err)
-		}
-	}
-	for _, name := range c.Move {
-		if err := os.Rename(box.path(name), local.path(name)); err != nil {
-			return files.HalfCommitted(files.At(local.path(name), errors.Unwrap(err)))
-		}
-	}
-	for _, e := range c.Modes {
-		_ = os.Chmod(local.path(e.Name), fileMode(e.Mode))
 	}
 	return nil
 }

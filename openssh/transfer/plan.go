@@ -71,39 +71,54 @@ func surveyOf(ctx context.Context, job Job, tree files.Tree, folders []string, l
 	return s, files.At(tree.Root().Name, err)
 }
 
+// comparedAtOnce bounds the memory that comparing takes. Each batch costs a round trip.
+const comparedAtOnce = 10_000
+
 // sameFiles returns the names of the files that need not be sent.
 func (p *plan) sameFiles(ctx context.Context, from, to files.Tree) (map[string]bool, error) {
+	same := map[string]bool{}
 	var sources, targets []files.Entry
-	for _, e := range p.source.entries {
-		if old := p.destination.byName[e.Name]; e.Kind == files.File && old.Kind == files.File && e.Size == old.Size {
+	for i, e := range p.source.entries {
+		if old := p.destination.find(e.Name); e.Kind == files.File && old.Kind == files.File && e.Size == old.Size {
 			sources, targets = append(sources, e), append(targets, old)
 		}
+		if len(sources) < comparedAtOnce && i < len(p.source.entries)-1 {
+			continue
+		}
+		var sourcePrints, targetPrints map[string]files.Print
+		var both errgroup.Group
+		both.Go(func() (err error) { sourcePrints, err = from.Prints(ctx, sources); return err })
+		both.Go(func() (err error) { targetPrints, err = to.Prints(ctx, targets); return err })
+		if err := both.Wait(); err != nil {
+			return nil, err
+		}
+		p.markSame(same, sourcePrints, targetPrints)
+		sources, targets = sources[:0], targets[:0]
 	}
-	var sourcePrints, targetPrints map[string]files.Print
-	var both errgroup.Group
-	both.Go(func() (err error) { sourcePrints, err = from.Prints(ctx, sources); return err })
-	both.Go(func() (err error) { targetPrints, err = to.Prints(ctx, targets); return err })
-	if err := both.Wait(); err != nil {
-		return nil, err
-	}
-	same := map[string]bool{}
-	for name, source := range sourcePrints {
-		switch target, known := targetPrints[name]; {
+	return same, nil
+}
+
+func (p *plan) markSame(same map[string]bool, sources, targets map[string]files.Print) {
+	for name, source := range sources {
+		switch target, known := targets[name]; {
 		case !known:
 		case source.Sum != "" && target.Sum != "":
-			same[name] = source.Sum == target.Sum
+			if source.Sum == target.Sum {
+				same[name] = true
+			}
 		case source.Modified.Unix() == target.Modified.Unix():
 			same[name], p.byTime = true, true
 		}
 	}
-	return same, nil
 }
 
 func (p *plan) chooseCopies(same map[string]bool) error {
 	var odd []string
 	staged := map[string]bool{}
+	p.stage = make([]files.Entry, 0, len(p.source.entries)-len(same))
 	for _, e := range p.source.entries {
-		old, exists := p.destination.byName[e.Name]
+		old := p.destination.find(e.Name)
+		exists := old.Kind != ""
 		final := p.finalMode(e, old)
 		switch {
 		case e.Kind == files.Other || (e.Kind == files.Link && e.Target == ""):
@@ -117,11 +132,13 @@ func (p *plan) chooseCopies(same map[string]bool) error {
 			continue
 		}
 		p.stageFolder(path.Dir(e.Name), e.Name, staged)
-		if e.Name == "." || p.destination.byName[path.Dir(e.Name)].Kind == files.Dir {
+		if e.Name == "." || p.destination.find(path.Dir(e.Name)).Kind == files.Dir {
 			p.commit.Move = append(p.commit.Move, e.Name)
 		}
 		p.copy(e, old, final)
-		staged[e.Name] = true
+		if e.Kind == files.Dir {
+			staged[e.Name] = true
+		}
 	}
 	if len(odd) > 0 {
 		p.report.Notes = append(p.report.Notes, "Left out, as FIFOs, sockets, devices or links whose target is unknown: "+some(odd)+".")
@@ -154,7 +171,7 @@ const setgid = 0o2000
 // For a destination that is new, that is its root, whose mode says what its parent hands down.
 func (p *plan) nearestFolder(name string) files.Entry {
 	for ; name != "."; name = path.Dir(name) {
-		if folder := p.destination.byName[name]; folder.Kind == files.Dir {
+		if folder := p.destination.find(name); folder.Kind == files.Dir {
 			return folder
 		}
 	}
@@ -183,8 +200,8 @@ func (p *plan) stageFolder(name, child string, staged map[string]bool) {
 		return
 	}
 	p.stageFolder(path.Dir(name), name, staged)
-	e := p.source.byName[name]
-	e.Mode = 0o700 | p.destination.byName[name].Mode&0o2000
+	e := p.source.find(name)
+	e.Mode = 0o700 | p.destination.find(name).Mode&setgid
 	p.stage, staged[name] = append(p.stage, e), true
 }
 
@@ -217,9 +234,9 @@ func (p *plan) copy(e, old files.Entry, final uint32) {
 func (p *plan) chooseRemovals() {
 	var kept []string
 	for _, old := range slices.Backward(p.destination.entries) {
-		e, inSource := p.source.byName[old.Name]
+		e := p.source.find(old.Name)
 		switch {
-		case inSource && (e.Kind == files.Other || (e.Kind == files.Dir) == (old.Kind == files.Dir)):
+		case e.Kind != "" && (e.Kind == files.Other || (e.Kind == files.Dir) == (old.Kind == files.Dir)):
 		case !p.job.Delete:
 			kept = append(kept, old.Name)
 		case !p.destination.sheltering[old.Name]:
@@ -237,17 +254,15 @@ func (p *plan) chooseRemovals() {
 // checkOneFileSystem refuses a change below a mount point, where a rename would be a copy.
 func (p *plan) checkOneFileSystem() error {
 	for _, name := range p.commit.Folders() {
-		if p.destination.byName[name].Device != p.destination.byName["."].Device {
+		if p.destination.find(name).Device != p.destination.find(".").Device {
 			return fmt.Errorf("%s is on another file system than the rest of the destination, so nothing was changed. Exclude it, and transfer it by itself", files.Shown(name))
 		}
 	}
 	return nil
 }
 
-// regular returns the files to copy.
-func (p *plan) regular() []files.Entry {
-	return slices.DeleteFunc(slices.Clone(p.stage), func(e files.Entry) bool { return e.Kind != files.File })
-}
+// dropSurveys frees the listings of both sides, which carrying out the plan does not need.
+func (p *plan) dropSurveys() { p.source, p.destination = nil, nil }
 
 // check has the rules judge all that is read at the source, and changed at the destination.
 func (p *plan) check(read func(files.Entry) error, change func(name string) error) error {
@@ -256,9 +271,11 @@ func (p *plan) check(read func(files.Entry) error, change func(name string) erro
 			return fmt.Errorf("%w\nNothing was changed; exclude can leave it out", err)
 		}
 	}
-	for _, e := range slices.Concat(p.stage, p.commit.Remove, p.commit.Modes) {
-		if err := change(e.Name); err != nil {
-			return fmt.Errorf("%w\nNothing was changed; exclude can leave it out", err)
+	for _, entries := range [][]files.Entry{p.stage, p.commit.Remove, p.commit.Modes} {
+		for _, e := range entries {
+			if err := change(e.Name); err != nil {
+				return fmt.Errorf("%w\nNothing was changed; exclude can leave it out", err)
+			}
 		}
 	}
 	for _, name := range p.commit.Kept {

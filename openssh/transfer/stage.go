@@ -69,6 +69,17 @@ func (s *stage) claim(found fs.DirEntry) bool {
 
 func (s *stage) part() string { return filepath.Join(s.path, "part") }
 
+// resume readies the partial file for a source of that size, and returns how much of it is there.
+func (s *stage) resume(size int64) (int64, error) {
+	info, err := os.Stat(s.part())
+	if err != nil || size <= files.SmallFile || info.Size() > size || os.Chmod(s.part(), 0o600) != nil {
+		return 0, errors.Join(os.RemoveAll(s.part()), os.WriteFile(s.part(), nil, 0o600))
+	}
+	// sftp complains of a download with nothing left to fetch.
+	have := min(info.Size(), size-1)
+	return have, os.Truncate(s.part(), have)
+}
+
 func (s *stage) close() {
 	_ = s.lock.Close()
 	if !s.keep {

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
-	"runtime"
 	"slices"
+	"sort"
 	"strings"
 
 	"ssh-mcp/openssh/files"
@@ -16,32 +15,26 @@ const maxEntries = 500_000
 
 // survey is one side of a tree, without what is excluded.
 type survey struct {
-	// entries has each folder before its content.
+	// entries are sorted by inTreeOrder.
 	entries []files.Entry
-	byName  map[string]files.Entry
 	// sheltering are the folders that hold something excluded.
 	sheltering map[string]bool
 }
 
 // newSurvey accepts a listing only if it is whole and is a tree: every name is plain, and lies in a
 // folder of the listing. With lenient, for a destination, what lies below something else is dropped.
+// The survey takes over the listing's memory.
 func newSurvey(listing *files.Listing, exclusion Exclusion, lenient bool) (*survey, error) {
 	if listing.Truncated {
 		return nil, fmt.Errorf("it has more than %d entries, which is the limit. Use exclude, or transfer its folders one by one", maxEntries)
 	}
-	s := &survey{byName: make(map[string]files.Entry, len(listing.Entries)), sheltering: map[string]bool{}}
-	order := func(e files.Entry) string {
-		if e.Name == "." {
-			return ""
-		}
-		return e.Name
-	}
-	slices.SortStableFunc(listing.Entries, func(a, b files.Entry) int { return strings.Compare(order(a), order(b)) })
+	s := &survey{entries: listing.Entries[:0], sheltering: map[string]bool{}}
+	slices.SortStableFunc(listing.Entries, func(a, b files.Entry) int { return inTreeOrder(a.Name, b.Name) })
 	left := map[string]bool{}
 	for _, e := range listing.Entries {
-		_, repeated := s.byName[e.Name]
+		repeated := len(s.entries) > 0 && s.entries[len(s.entries)-1].Name == e.Name
 		parent := path.Dir(e.Name)
-		switch misplaced := e.Name != "." && s.byName[parent].Kind != files.Dir; {
+		switch misplaced := e.Name != "." && s.find(parent).Kind != files.Dir; {
 		case !isPlain(e.Name):
 			return nil, errHostile(e.Name)
 		case left[parent] || exclusion.matches(e):
@@ -52,38 +45,39 @@ func newSurvey(listing *files.Listing, exclusion Exclusion, lenient bool) (*surv
 		case (repeated || misplaced) && !lenient:
 			return nil, errHostile(e.Name)
 		case !repeated && !misplaced:
-			s.entries, s.byName[e.Name] = append(s.entries, e), e
+			s.entries = append(s.entries, e)
 		}
 	}
 	for _, unreadable := range listing.Unreadable {
-		_, listed := s.byName[unreadable.Name]
+		listed := s.find(unreadable.Name).Kind != ""
 		if excluded := left[unreadable.Name] || left[path.Dir(unreadable.Name)]; listed || (!excluded && !lenient) {
 			return nil, fmt.Errorf("%s cannot be read (%s), so nothing was changed. Use exclude, or sudo on the host", files.Shown(unreadable.Name), unreadable.Reason)
 		}
 	}
-	if s.byName["."].Kind != files.Dir {
+	if s.find(".").Kind != files.Dir {
 		return nil, errors.New("the directory could not be listed")
 	}
 	return s, nil
 }
 
-func errHostile(name string) error {
-	return fmt.Errorf("the listing names %q, which is not a place within the directory, so nothing was changed", name)
+// inTreeOrder sorts the root first, and so each folder before its content.
+func inTreeOrder(a, b string) int {
+	if a == "." {
+		a = ""
+	}
+	if b == "." {
+		b = ""
+	}
+	return strings.Compare(a, b)
 }
 
-func isPlain(name string) bool {
-	if name == "." {
-		return true
+// find returns the entry of that name, or one with no Kind. An index would take as much memory as the entries.
+func (s *survey) find(name string) files.Entry {
+	at := sort.Search(len(s.entries), func(i int) bool { return inTreeOrder(s.entries[i].Name, name) >= 0 })
+	if at == len(s.entries) || s.entries[at].Name != name {
+		return files.Entry{}
 	}
-	if runtime.GOOS == "windows" && (strings.ContainsAny(name, `\:`) || !filepath.IsLocal(name)) {
-		return false
-	}
-	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." || strings.Contains(part, "\x00") {
-			return false
-		}
-	}
-	return true
+	return s.entries[at]
 }
 
 func (s *survey) folders() (names []string) {

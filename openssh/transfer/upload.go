@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"ssh-mcp/openssh/files"
 )
@@ -21,7 +20,11 @@ func Upload(ctx context.Context, remote files.FS, job Job) (Report, error) {
 		return report, err
 	}
 	if root.Kind == files.Dir {
-		return replanned(func() (Report, error) { return uploadTree(ctx, remote, root, job) })
+		report, err = replanned(func() (Report, error) { return uploadTree(ctx, remote, root, job, false) })
+		if errors.Is(err, errOutgrown) {
+			return replanned(func() (Report, error) { return uploadTree(ctx, remote, root, job, true) })
+		}
+		return report, err
 	}
 	if !strings.HasSuffix(job.Remote, "/") {
 		if err = uploadFile(ctx, remote, root, job, &report); !errors.Is(err, files.ErrIsDir) {
@@ -52,16 +55,17 @@ func CheckUpload(job Job) (files.Entry, error) {
 }
 
 func uploadFile(ctx context.Context, remote files.FS, e files.Entry, job Job, report *Report) error {
-	file, err := os.Open(e.Name)
+	source, err := openSource(e.Name)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	e.Mode &= 0o777
+	defer source.close()
+	e.Mode, e.Size, e.Modified = e.Mode&0o777, source.opened.size, time.Unix(0, source.opened.modified)
 	write := files.Write{
-		Path: report.Remote, Content: file, Size: e.Size, Origin: &e, Placement: files.Replace,
+		Path: report.Remote, Content: source, Size: e.Size, Origin: &e, Placement: files.Replace,
 		Mode: job.Mode, Owner: job.Owner, Verify: job.Verify, Exclusive: !job.Overwrite,
-		Progress: func(done int64) { job.Progress(done, e.Size) },
+		Unchanged: source.check,
+		Progress:  func(done int64) { job.Progress(done, e.Size) },
 	}
 	if job.InPlace {
 		write.Placement = files.InPlace
@@ -70,13 +74,16 @@ func uploadFile(ctx context.Context, remote files.FS, e files.Entry, job Job, re
 	if report.Notes = receipt.Notes; err != nil {
 		return files.At(report.Remote, err)
 	}
+	if source.isLongerThan(e.Size) {
+		report.Notes = append(report.Notes, grewNote(e.Name))
+	}
 	report.Bytes, report.Resumed = e.Size, receipt.Resumed
 	report.Verdict, report.Reasons = Judge(remote, job.Verify, receipt.Verified)
 	report.Reasons = append(report.Reasons, receipt.Unapplied...)
 	return nil
 }
 
-func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job) (Report, error) {
+func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job, takesGrown bool) (Report, error) {
 	job.Remote = cmp.Or(strings.TrimRight(job.Remote, "/"), "/")
 	failed := Report{Local: job.Local, Remote: job.Remote, Tree: true}
 	destination, err := remote.OpenDestination(ctx, job.Remote)
@@ -103,7 +110,8 @@ func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job)
 	complete := !p.byTime
 	var unapplied []string
 	if !p.changesNothing() {
-		if complete, unapplied, err = sendTree(ctx, p, local, destination); err != nil {
+		box := &outbox{local: local, takesGrown: takesGrown, meter: meter{job: job, remote: remote, total: p.report.Bytes}}
+		if complete, unapplied, err = sendTree(ctx, p, box, destination); err != nil {
 			return failed, files.At(job.Remote, err)
 		}
 	}
@@ -114,12 +122,15 @@ func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job)
 }
 
 // sendTree carries out a plan, and reports whether every file was verified.
-func sendTree(ctx context.Context, p *plan, local *localTree, destination files.Destination) (complete bool, unapplied []string, err error) {
+func sendTree(
+	ctx context.Context, p *plan, box *outbox, destination files.Destination,
+) (complete bool, unapplied []string, err error) {
 	// A commit needs a stage, also if it only removes.
 	if len(p.stage) == 0 {
 		p.stageFolder(".", "", map[string]bool{})
 	}
-	box := &outbox{local: local, sums: map[string]string{}, meter: meter{job: p.job, remote: local.remote, total: p.report.Bytes}}
+	p.dropSurveys()
+	box.sums = make(map[string]string, len(p.stage))
 	theirs, err := destination.Stage(ctx, p.stage, box, p.job.Verify)
 	if err != nil {
 		return false, nil, err
@@ -128,47 +139,10 @@ func sendTree(ctx context.Context, p *plan, local *localTree, destination files.
 	if len(differing) > 0 {
 		return false, nil, mismatch(differing)
 	}
-	p.commit.Owner = p.job.Owner
+	if len(box.grown) > 0 {
+		p.report.Notes = append(p.report.Notes, grewNote(box.grown...))
+	}
+	p.commit.Owner, p.stage, box.sums = p.job.Owner, nil, nil
 	unapplied, err = destination.Commit(ctx, p.commit)
 	return complete, unapplied, err
-}
-
-// outbox reads the files of an upload, and notes the sum of what it gave.
-type outbox struct {
-	meter
-	local *localTree
-	sums  map[string]string
-}
-
-func (b *outbox) Send(e files.Entry, to io.Writer) error {
-	file, err := os.Open(b.local.path(e.Name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	content := &io.LimitedReader{R: file, N: e.Size}
-	if b.sums[e.Name], err = files.SumFrom(io.TeeReader(content, io.MultiWriter(to, files.Tap(b.add)))); err == nil && content.N > 0 {
-		err = files.At(file.Name(), files.ErrShrank)
-	}
-	return err
-}
-
-func (b *outbox) Lend(e files.Entry, read func(local string) error) error {
-	name := b.local.path(e.Name)
-	if err := read(name); err != nil {
-		return err
-	}
-	if info, err := os.Stat(name); err == nil && info.Size() == e.Size {
-		return b.Send(e, io.Discard)
-	}
-	// It has grown, and how much of it was read is unknown. A copy holds still.
-	still, err := os.CreateTemp("", "ssh-mcp-upload")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(still.Name())
-	if err := errors.Join(b.Send(e, still), still.Close(), os.Chtimes(still.Name(), e.Modified, e.Modified)); err != nil {
-		return err
-	}
-	return read(still.Name())
 }

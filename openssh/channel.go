@@ -3,8 +3,10 @@ package openssh
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -115,17 +117,24 @@ func (ch *Channel) Process() *os.Process { return ch.cmd.Process }
 // ExitCode waits for the local process and returns its status. ssh gives 255 for its own failures too.
 func (ch *Channel) ExitCode() int {
 	<-ch.done
-	return ch.cmd.ProcessState.ExitCode()
+	code := ch.cmd.ProcessState.ExitCode()
+	if int64(code) == math.MaxUint32 {
+		// Windows does not cut ssh's exit(-1) down to one byte.
+		return 255
+	}
+	return code
 }
 
 // ReportedExit waits for the local process, and reports whether ExitCode came from the host.
 // It did not if the link was lost or the command died of a signal.
 func (ch *Channel) ReportedExit() bool {
-	if code := ch.ExitCode(); code != 255 {
+	code := ch.ExitCode()
+	if code != 255 && !killLeavesExitCode {
 		return code >= 0
 	}
-	log := ch.log()
-	return strings.Contains(log, "Received exit status from master 255") || strings.Contains(log, "debug1: Exit status 255")
+	log, status := ch.log(), strconv.Itoa(code)+"\n"
+	return strings.Contains(log, "Received exit status from master "+status) ||
+		strings.Contains(log, "debug1: Exit status "+status)
 }
 
 // EndedInOrder waits for the local process, and reports whether it was the server that closed the

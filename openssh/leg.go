@@ -76,6 +76,9 @@ func (l leg) says(phrases ...string) bool {
 
 func (l leg) fault(cause Cause, problem, next, command string) *Error {
 	err := &Error{Cause: cause, Host: cmp.Or(l.config.Target.Profile, l.config.Target.Host), Problem: problem, Words: l.words(), Next: next, Command: command}
+	for _, text := range []*string{&err.Problem, &err.Words, &err.Next, &err.Command} {
+		*text = l.config.MaskJumpPasswords(*text)
+	}
 	err.HopsPassed = slices.Index(l.config.Route(), l.at)
 	if l.isHop() {
 		err.Hop = l.at.Target.Host

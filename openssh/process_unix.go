@@ -9,7 +9,13 @@ import (
 	"syscall"
 )
 
-const canMultiplex = true
+const (
+	canMultiplex       = true
+	killLeavesExitCode = false
+)
+
+// flushSFTP is for Windows. Elsewhere sftp writes each line at once.
+const flushSFTP = ""
 
 // detach puts cmd in a session of its own: it cannot prompt on our terminal, a Ctrl-C meant for us
 // does not reach it, and its whole group can be killed.

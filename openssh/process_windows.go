@@ -6,12 +6,21 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/windows"
 )
 
-const canMultiplex = false
+const (
+	canMultiplex = false
+	// killLeavesExitCode says that a process which was killed looks like one that exited.
+	killLeavesExitCode = true
+)
+
+// flushSFTP is comments for sftp's batch, whose echo pushes out what it has printed before. On a pipe sftp.exe
+// writes only whole blocks of 4 KiB.
+var flushSFTP = strings.Repeat("#"+strings.Repeat(" ", 1500)+"\n", 3)
 
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}

@@ -58,6 +58,17 @@ func (c *Config) KnownHostsName() string {
 	return c.Get("hostname")
 }
 
+// MaskJumpPasswords hides in text what follows the colon of each user:password@host in ProxyJump. Such a jump host
+// is not refused, because ssh takes all of it for the user's name, and some gateways want just that.
+func (c *Config) MaskJumpPasswords(text string) string {
+	for _, hop := range c.Hops {
+		if name, password, _ := strings.Cut(hop.Target.User, ":"); password != "" {
+			text = strings.ReplaceAll(text, hop.Target.User, name+":"+Secret(password).String())
+		}
+	}
+	return text
+}
+
 func (c *Config) proxied() bool {
 	return c.Get("proxyjump") != "" || c.Get("proxycommand") != ""
 }

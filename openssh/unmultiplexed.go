@@ -94,7 +94,7 @@ func (g *login) startChannel(spec Spec) (ch *Channel, entered <-chan bool, err e
 	}
 	if spec.SFTP != nil {
 		// sftp reads its batch once it is connected, and echoes each line.
-		_, _ = io.WriteString(ch.Stdin, "#"+word+"\n")
+		_, _ = io.WriteString(ch.Stdin, "#"+word+"\n"+flushSFTP)
 	}
 	return ch, awaitLine(ch.Stdout, word), nil
 }

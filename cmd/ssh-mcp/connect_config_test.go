@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -183,7 +184,11 @@ func TestConfigThatClosesIdleChannelsLosesNoCall(t *testing.T) {
 	t.Parallel()
 	r := newExecRig(t, fixtures.HostOptions{})
 	fixtures.Kill(t, r.awaitSpare(t).PID)
-	fixtures.Eventually(t, "the spare's ssh to end", func() bool { return len(fixtures.Running(r.ControlDir)) == 1 })
+	// A spare that ends just as a command is sent gives "unknown". Its log goes once the server has seen it end.
+	fixtures.Eventually(t, "the server to drop the spare", func() bool {
+		logs, err := filepath.Glob(r.ControlDir + "/run-*/*.log")
+		return err == nil && len(logs) == 0
+	})
 	wantBurstRunsOnce(t, r, 1)
 	wantLoginCount(t, r.Server, 1)
 }

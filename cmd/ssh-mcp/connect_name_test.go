@@ -41,3 +41,13 @@ func TestConnectRefusesAPasswordInANameWithoutRepeatingIt(t *testing.T) {
 		t.Errorf("ssh was run with %s", strings.TrimSpace(fixtures.ReadFile(t, dir+"/argv")))
 	}
 }
+
+func TestConnectDoesNotRepeatAPasswordInTheConfigsJumpHost(t *testing.T) {
+	t.Parallel()
+	r := newExecRig(t, fixtures.HostOptions{})
+	for alias, jump := range map[string]string{"plain": "u:hunter2@box", "url": "ssh://u:hunter2@box"} {
+		r.Config.Add(alias, r.Server.Endpoint, r.Account, "ProxyJump "+jump)
+		result := r.Exec(t, "true", mcptest.Args{"host": alias}).Failed(t, "at jump host box", "u:[secret]")
+		mcptest.Lacks(t, result.Text+string(result.Structured), "hunter2")
+	}
+}

@@ -42,11 +42,11 @@ func (c *call) connectToLogs(ctx context.Context, source *logs.Source) (*run.Hos
 func (c *call) logProblem(log logs.Log) string {
 	text := log.Name + ": " + log.Problem
 	switch {
-	case deniedAccess(log.Problem) && !c.limits().Sudo:
+	case log.Denied && !c.limits().Sudo:
 		return text + " (sudo: true reads it as root)"
 	case log.Problem == "it is a folder":
 		return text + " (name its files, as in " + path.Join(log.Name, "*.log") + ", or search it with recursive: true)"
-	case strings.HasPrefix(log.Problem, "No such file") && strings.ContainsAny(path.Dir(log.Name), "*?["):
+	case log.Missing && strings.ContainsAny(path.Dir(log.Name), "*?["):
 		return text + " (only the last part of a path can be a glob; recursive: true searches below a folder)"
 	}
 	return text

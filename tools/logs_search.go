@@ -26,7 +26,7 @@ type logSearchInput struct {
 	CaseSensitive bool   `json:"caseSensitive"`
 	Recursive     bool   `json:"recursive"`
 	NamesOnly     bool   `json:"namesOnly"`
-	Since         string `json:"since"         role:"text" doc:"today, 2026-08-19 [14:30], 15m, 2h, 7d"`
+	Since         string `json:"since"         role:"text" doc:"yesterday, 2026-08-19 [14:30], 1h30m, 7d"`
 	From          string `json:"from"          role:"text" enum:"start,end"`
 	MaxMatches    int    `json:"maxMatches"    default:"200" min:"1" max:"10000"`
 }
@@ -69,6 +69,7 @@ type logLine struct {
 	Line    int    `json:"line"`
 	Text    string `json:"text"`
 	Context bool   `json:"context"`
+	Undated bool   `json:"undated,omitempty"`
 }
 
 func searchLogs(ctx context.Context, c *call, in *logSearchInput) (*logSearchResult, error) {
@@ -83,7 +84,7 @@ func searchLogs(ctx context.Context, c *call, in *logSearchInput) (*logSearchRes
 	}
 	c.note(notes...)
 	result := &logSearchResult{}
-	var problems, names []string
+	var problems, names, behind []string
 	var found [][]logLine
 	for _, log := range searched {
 		switch {
@@ -97,6 +98,9 @@ func searchLogs(ctx context.Context, c *call, in *logSearchInput) (*logSearchRes
 		if log.Undated {
 			result.FilesUndated = append(result.FilesUndated, log.Name)
 		}
+		if log.ClockBehind {
+			behind = append(behind, log.Name)
+		}
 		if log.Limited {
 			names = append(names, log.Name)
 		}
@@ -108,7 +112,14 @@ func searchLogs(ctx context.Context, c *call, in *logSearchInput) (*logSearchRes
 		return nil, errNoLogRead(problems)
 	}
 	if len(result.FilesUndated) > 0 {
-		c.note("Lines with no date on or above them were kept whatever their age, in " + inspect.Some(result.FilesUndated, 5) + ".")
+		c.note("Lines that could not be dated for sure were kept, marked ?, in " + inspect.Some(result.FilesUndated, 5) + ".")
+	}
+	if len(behind) > 0 {
+		c.note("Changed after since, but its last time is before it: " + inspect.Some(behind, 5) +
+			". Times with no zone were read as the host's; if they are another zone's, widen since.")
+	}
+	if len(found)+len(names) == 0 && strings.Contains(in.Query, `\|`) {
+		c.note(`\| matches the sign itself. For "or", write | alone.`)
 	}
 	kept := "last"
 	if request.FromStart {
@@ -131,7 +142,7 @@ func searchLogs(ctx context.Context, c *call, in *logSearchInput) (*logSearchRes
 func (c *call) logLines(log logs.Searched) []logLine {
 	lines := make([]logLine, len(log.Lines))
 	for i, line := range log.Lines {
-		lines[i] = logLine{File: log.Name, Line: line.Number, Text: c.validText(line.Text), Context: line.Context}
+		lines[i] = logLine{File: log.Name, Line: line.Number, Text: c.validText(line.Text), Context: line.Context, Undated: line.Undated}
 	}
 	return lines
 }
@@ -202,6 +213,9 @@ func (r *logSearchResult) text() string {
 		sign := ':'
 		if line.Context {
 			sign = '-'
+		}
+		if line.Undated {
+			text.WriteString("?")
 		}
 		fmt.Fprintf(&text, "%d%c%s\n", line.Line, sign, line.Text)
 		previous = line

@@ -33,45 +33,41 @@ const dockerLogs = `shift; most=+1 since=0 fields=2-
 		case $line in *stderr*) echo "$line" >&2 ;; *) echo "$line" ;; esac
 	done`
 
+// TestPodman has a real engine. This stand-in has what only docker says.
 func TestContainers(t *testing.T) {
 	t.Parallel()
 	fixtures.NeedSandbox(t)
-	for _, engine := range []string{"docker", "podman"} {
-		t.Run(engine, func(t *testing.T) {
-			t.Parallel()
-			program, set := healthStandIn(t)
-			h := newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Programs: map[string]string{engine: program}}})
-			at := func(ago time.Duration) string {
-				return time.Now().Add(-ago).UTC().Format("2006-01-02T15:04:05.123456781Z ")
-			}
-			log, web := logFile(t, ""), mcptest.Args{"container": "web"}
-			set(fmt.Sprintf(dockerLogs, log))
-			empty := h.tail(t, web).shows(t, "(empty log)\n")
-			logAppend(t, log, at(3*time.Hour)+"GET /old\n"+at(9*time.Minute)+"on stderr\n"+at(8*time.Minute)+"GET /new\n")
-			first := h.tail(t, web, mcptest.Args{"lines": 2}).shows(t, "on stderr\nGET /new\n")
-			h.tail(t, web, mcptest.Args{"cursor": empty.cursor, "grep": "^get"}).shows(t, "GET /old\nGET /new\n")
-			same := h.tail(t, web, mcptest.Args{"cursor": first.cursor}).shows(t, "(nothing new)\n")
-			h.tail(t, web, mcptest.Args{"cursor": h.tail(t, web, mcptest.Args{"lines": 0}).cursor}).shows(t, "(nothing new)\n")
-			logAppend(t, log, at(time.Minute)+"-- cursor: printed\n")
-			h.tail(t, web, mcptest.Args{"cursor": same.cursor}).shows(t, "-- cursor: printed\n")
-			found := logFound(t, h.call(t, "ssh_log_search", web, mcptest.Args{"query": "^GET|stderr", "since": "1h"}), "1:on stderr", "2:GET /new")
-			healthFields(t, found, mcptest.Args{"source": engine + " logs web"})
-			h.call(t, "ssh_log_search", mcptest.Args{"container": "wbe", "query": "x"}).Failed(t, "No such container: wbe")
-
-			set(`[ "$1" = ps ] || { echo 'TYPE  TOTAL  ACTIVE  SIZE  RECLAIMABLE'; echo 'Images  5  2  16.43MB  11.63MB (70%)'; exit; }` + "\n" + healthPrints(
-				"a1|web|nginx|Up 2 hours|0.0.0.0:80->80/tcp\nb2|api|app:2|Up 5 minutes (unhealthy)|\nc3|db|postgres|Exited (137) 1 hour ago|\nd4|once|busybox|Exited (0) 2 days ago|"))
-			snapshot := h.call(t, "ssh_snapshot").OK(t, "in trouble: api (Up 5 minutes (unhealthy))", "with an error: db (Exited (137) 1 hour ago)\n")
-			healthFields(t, snapshot, mcptest.Args{"containers": 2, "containers_running|0": mcptest.Args{"name": "web", "status": "Up 2 hours"}})
-			healthFields(t, h.call(t, "ssh_audit_baseline", mcptest.Args{"include": "docker"}).OK(t, "16.43MB"), mcptest.Args{"docker|containers|3|names": "once"})
-			h.call(t, "ssh_disk_breakdown", mcptest.Args{"paths": "~"}).OK(t, "16.43MB")
-
-			const denied = "permission denied while trying to connect to the Docker daemon socket"
-			set("echo '" + denied + "' >&2; exit 1")
-			healthFields(t, h.call(t, "ssh_snapshot").OK(t, "NOT CHECKED: containers: "+denied, "sudo: true"), mcptest.Args{"containers": nil, "containers_running": nil})
-			healthFields(t, h.call(t, "ssh_audit_baseline", mcptest.Args{"include": "docker"}), mcptest.Args{"docker": healthMissing{}, "unavailable": []string{"docker: " + denied}})
-			h.call(t, "ssh_tail", web).Failed(t, denied, "sudo: true")
-		})
+	program, set := healthStandIn(t)
+	h := newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Programs: map[string]string{"docker": program}}})
+	at := func(ago time.Duration) string {
+		return time.Now().Add(-ago).UTC().Format("2006-01-02T15:04:05.123456781Z ")
 	}
+	log, web := logFile(t, ""), mcptest.Args{"container": "web"}
+	set(fmt.Sprintf(dockerLogs, log))
+	empty := h.tail(t, web).shows(t, "(empty log)\n")
+	logAppend(t, log, at(3*time.Hour)+"GET /old\n"+at(9*time.Minute)+"on stderr\n"+at(8*time.Minute)+"GET /new\n")
+	first := h.tail(t, web, mcptest.Args{"lines": 2}).shows(t, "on stderr\nGET /new\n")
+	h.tail(t, web, mcptest.Args{"cursor": empty.cursor, "grep": "^get"}).shows(t, "GET /old\nGET /new\n")
+	same := h.tail(t, web, mcptest.Args{"cursor": first.cursor}).shows(t, "(nothing new)\n")
+	h.tail(t, web, mcptest.Args{"cursor": h.tail(t, web, mcptest.Args{"lines": 0}).cursor}).shows(t, "(nothing new)\n")
+	logAppend(t, log, at(time.Minute)+"-- cursor: printed\n")
+	h.tail(t, web, mcptest.Args{"cursor": same.cursor}).shows(t, "-- cursor: printed\n")
+	found := logFound(t, h.call(t, "ssh_log_search", web, mcptest.Args{"query": "^GET|stderr", "since": "1h"}), "1:on stderr", "2:GET /new")
+	healthFields(t, found, mcptest.Args{"source": "docker logs web"})
+	h.call(t, "ssh_log_search", mcptest.Args{"container": "wbe", "query": "x"}).Failed(t, "No such container: wbe")
+
+	set(`[ "$1" = ps ] || { echo 'TYPE  TOTAL  ACTIVE  SIZE  RECLAIMABLE'; echo 'Images  5  2  16.43MB  11.63MB (70%)'; exit; }` + "\n" + healthPrints(
+		"a1|web|nginx|Up 2 hours|0.0.0.0:80->80/tcp\nb2|api|app:2|Up 5 minutes (unhealthy)|\nc3|db|postgres|Exited (137) 1 hour ago|\nd4|once|busybox|Exited (0) 2 days ago|"))
+	snapshot := h.call(t, "ssh_snapshot").OK(t, "in trouble: api (Up 5 minutes (unhealthy))", "with an error: db (Exited (137) 1 hour ago)\n")
+	healthFields(t, snapshot, mcptest.Args{"containers": 2, "containers_running|0": mcptest.Args{"name": "web", "status": "Up 2 hours"}})
+	healthFields(t, h.call(t, "ssh_audit_baseline", mcptest.Args{"include": "docker"}).OK(t, "16.43MB"), mcptest.Args{"docker|containers|3|names": "once"})
+	h.call(t, "ssh_disk_breakdown", mcptest.Args{"paths": "~"}).OK(t, "16.43MB")
+
+	const denied = "permission denied while trying to connect to the Docker daemon socket"
+	set("echo '" + denied + "' >&2; exit 1")
+	healthFields(t, h.call(t, "ssh_snapshot").OK(t, "NOT CHECKED: containers: "+denied, "sudo: true"), mcptest.Args{"containers": nil, "containers_running": nil})
+	healthFields(t, h.call(t, "ssh_audit_baseline", mcptest.Args{"include": "docker"}), mcptest.Args{"docker": healthMissing{}, "unavailable": []string{"docker: " + denied}})
+	h.call(t, "ssh_tail", web).Failed(t, denied, "sudo: true")
 }
 
 func TestAuditFirewall(t *testing.T) {

@@ -19,6 +19,7 @@ type logSearched struct {
 		Line    int
 		Text    string
 		Context bool
+		Undated bool
 	}
 }
 
@@ -52,7 +53,7 @@ func TestLogSearch(t *testing.T) {
 			"Perl's shorthands": {"took 12ms\ntook dms\n", `(?:took)\s+\d+?ms\b`, nil, []string{"1:took 12ms"}, nil},
 			"CRLF":              {"it failed\r\nfailed not\r\n", "failed$", nil, []string{"1:it failed"}, nil},
 			"stray bytes":       {"a\x00\x00b\n\xfehit\x00!\nhit\n", "hit", nil, []string{"2:\uFFFDhit\uFFFD!", "3:hit"}, nil},
-			"a line of 10 MB":   {long + "hit\nhit\n", "hit", nil, []string{"1:" + long[:3998] + "… [line cut]", "2:hit"}, nil},
+			"a line of 10 MB":   {long + "hit\nhit\n", "hit", nil, []string{"1:" + long[:1000] + "… [line cut] …" + long[:500] + "hit", "2:hit"}, nil},
 			"the newest":        {logLines(1, 9000), "line", mcptest.Args{"maxMatches": 2}, []string{"8999:line 8999", "9000:line 9000"}, mcptest.Args{"limited": true}},
 			"the oldest":        {logLines(1, 9000), "line", mcptest.Args{"maxMatches": 1, "from": "start"}, []string{"1:line 1"}, mcptest.Args{"limited": true}},
 			"just the cap":      {logLines(1, 2), "line", mcptest.Args{"maxMatches": 2}, []string{"1:line 1", "2:line 2"}, mcptest.Args{"limited": false}},
@@ -139,11 +140,11 @@ func TestLogSince(t *testing.T) {
 			day := func(days int, clock string) string {
 				return now.In(local).AddDate(0, 0, days).Format(time.DateOnly) + clock
 			}
-			content := day(-1, " 23:59:59 hit\n") + day(0, " 00:00:00 start\n") + logLines(1, 2500) + "hit\n" + day(0, " 09:00:00 hit\n")
+			content := day(-1, " 23:59:59 hit\n") + day(0, " 00:00:00 start\n") + strings.Repeat("\tat x\n", 900) + "\thit\n" + day(0, " 09:00:00 hit\n")
 			search := mcptest.Args{"path": logGzip(t, fixtures.Dir(t)+"/it's $a.gz", content), "query": "hit"}
-			late := "2504:" + day(0, " 09:00:00 hit")
-			logFound(t, h.call(t, "ssh_log_search", search, mcptest.Args{"since": "today"}), "2503:hit", late)
-			logFound(t, h.call(t, "ssh_log_search", search, mcptest.Args{"since": day(0, "")}), "2503:hit", late)
+			late := "904:" + day(0, " 09:00:00 hit")
+			logFound(t, h.call(t, "ssh_log_search", search, mcptest.Args{"since": "today"}), "903:\thit", late)
+			logFound(t, h.call(t, "ssh_log_search", search, mcptest.Args{"since": day(0, "")}), "903:\thit", late)
 			logFound(t, h.call(t, "ssh_log_search", search, mcptest.Args{"since": day(0, " 08:59")}), late)
 			h.call(t, "ssh_log_search", search, mcptest.Args{"since": day(1, "")}).Failed(t, "in the future")
 

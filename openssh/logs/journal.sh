@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Ends the shell unless the system's journal can be read. Without this, journalctl shows a user who may not read it
-# an empty log, and succeeds.
+# an empty log, and succeeds. The status is then 77.
 check_journal() {
 	if ! command -v journalctl >/dev/null; then
 		echo 'the host has no journalctl' >&2
@@ -8,7 +8,7 @@ check_journal() {
 	elif [ -z "$(journalctl --system --quiet --lines=1 2>/dev/null)" ]; then
 		said=$(journalctl --system --lines=1 2>&1 >/dev/null | tail -n 1)
 		echo "${said:-the journal is empty}" >&2
-		exit 1
+		exit 77
 	fi
 }
 

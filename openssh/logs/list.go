@@ -122,7 +122,7 @@ func parseListing(records []record) listing {
 				refused++
 			case seen[name]:
 			case entry.word == "closed":
-				found.closed = append(found.closed, Log{Name: name, Problem: "Permission denied"})
+				found.closed = append(found.closed, Log{Name: name, Problem: "Permission denied", Denied: true})
 			case entry.word == "file" && isBinaryRecord(path.Base(name)):
 				binary = append(binary, name)
 			default:

@@ -6,7 +6,7 @@ shift
 
 walk() {
 	# shellcheck disable=SC2016 # The inner shell expands it.
-	find -H "$1" \( -type d -o -name "$2" \) -exec sh -c '
+	find -H "$1" \( -type d -o -name "$2" \) -exec "${_mcp_sh:-sh}" -c '
 		for found; do
 			if [ -f "$found" ]; then
 				printf "\000file\000%s\000" "$found"

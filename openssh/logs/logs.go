@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"ssh-mcp/openssh/run"
@@ -18,14 +19,13 @@ import (
 var (
 	//go:embed source.sh
 	sourceScript shell.Source
+	//go:embed content.sh
+	contentScript shell.Source
 	// JournalScript defines check_journal, open_unit and journal, for a script that reads the journal.
 	//
 	//go:embed journal.sh
 	JournalScript shell.Source
 )
-
-// MaxLine is where a line is cut. The scripts send one byte more, which shows that it was.
-const MaxLine = 4000
 
 // Source names the logs to read. Exactly one of Paths, Container and Unit is set.
 type Source struct {
@@ -43,6 +43,8 @@ type Log struct {
 	Name string
 	// Problem says why it could not be read, or not to its end.
 	Problem string
+	// Missing is set for a file that does not exist, and Denied for a log that root might be able to read.
+	Missing, Denied bool
 }
 
 // Validate refuses a source that no host could read.
@@ -129,8 +131,13 @@ func splitReports(records []record, names []string, unfinished string) []report 
 		switch {
 		case record.word == "log":
 			start = i
+		case record.word == "status" && next < len(reports):
+			reports[next].Missing, reports[next].Denied = record.value == "66", record.value == "77"
 		case record.word == "end" && next < len(reports):
 			reports[next].records, reports[next].Problem = records[start:i], problem(record.value)
+			if status, _ := reports[next].find("status"); status.value != "0" && reports[next].Problem == "" {
+				reports[next].Problem = "reading it ended with status " + status.value
+			}
 			next++
 		}
 	}
@@ -141,8 +148,7 @@ func splitReports(records []record, names []string, unfinished string) []report 
 func problem(stderr string) string {
 	var said []string
 	for line := range strings.Lines(stderr) {
-		// Where SIGPIPE is ignored, a program whose reader has had enough says so.
-		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "Broken pipe") && !strings.Contains(line, "grep: warning:") {
+		if line = strings.TrimSpace(line); line != "" && !slices.Contains(said, line) {
 			said = append(said, line)
 		}
 	}
@@ -172,18 +178,4 @@ func readLogs(ctx context.Context, host *run.Host, cmd run.Command, names []stri
 		return nil, err
 	}
 	return splitReports(records, names, unfinished), nil
-}
-
-// cleanLine takes the line ending off, and marks a line that the host cut. prefix is how many bytes the script had
-// put in front of it by then.
-func cleanLine(line []byte, prefix int) []byte {
-	line = bytes.TrimSuffix(line, []byte("\n"))
-	if len(line)+prefix <= MaxLine {
-		return bytes.TrimSuffix(line, []byte("\r"))
-	}
-	end := max(MaxLine-prefix, 0)
-	for back := 0; back < 3 && end > 0 && line[end]&0xC0 == 0x80; back++ {
-		end--
-	}
-	return append(line[:end:end], "… [line cut]"...)
 }

@@ -2,72 +2,17 @@ package logs
 
 import (
 	"bytes"
-	"math/rand/v2"
-	"os/exec"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"ssh-mcp/fixtures"
 )
 
-// Go's regexp, which knows Perl's shorthands and Unicode's cases, says what a pattern means. The real grep must agree.
-func TestRewrittenPatternsMeanTheSame(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("grep"); err != nil {
-		t.Skip("grep is missing")
-	}
-	random := rand.New(rand.NewPCG(7, 7))
-	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	lines := make([]string, 200)
-	for i := range lines {
-		var line strings.Builder
-		for range random.IntN(5) {
-			line.WriteString(pick("a", "B", "d", "7", " ", "\t", "-", "]", "$", "^", "é", "É", "я", "Я", "_"))
-		}
-		lines[i] = line.String()
-	}
-	for range 150 {
-		pieces := []string{pick("", "^")}
-		for range 1 + random.IntN(3) {
-			pieces = append(pieces, pick("a", "b", `\d`, `\w`, `\t`, "é", "Я", `\$`, `[\d_]`, `[aé]`, `[é^]`, `[a\-d]`, `[\]a]`, `[$]`, "[[:digit:]я]", "(?:a|é)", "[a-d]"),
-				pick("", "", "+", "?", "*?", "{2}"))
-		}
-		pattern := strings.Join(pieces, "") + pick("", "$")
-		ignoreCase := random.IntN(2) == 0
-		rewritten, err := forGrep(pattern, ignoreCase)
-		if err != nil {
-			t.Fatal(err)
-		}
-		options, meaning := "-aE", pattern
-		if ignoreCase {
-			options, meaning = "-aEi", "(?i)"+pattern
-		}
-		grep := exec.Command("grep", options, "-e", rewritten)
-		grep.Env, grep.Stdin = []string{"LC_ALL=C"}, strings.NewReader(strings.Join(lines, "\r\n")+"\r\n")
-		got, _ := grep.CombinedOutput()
-		var want strings.Builder
-		for form, i := regexp.MustCompile(meaning), 0; i < len(lines); i++ {
-			if form.MatchString(lines[i]) {
-				want.WriteString(lines[i] + "\r\n")
-			}
-		}
-		if string(got) != want.String() {
-			t.Fatalf("%q, sent as %q:\ngot  %q\nwant %q", meaning, rewritten, got, want.String())
-		}
-	}
-}
-
-func FuzzPattern(f *testing.F) {
-	for _, seed := range []string{`\d+(?:ms|s)$`, `[^\]]+`, "[[:alpha:]é-]", `(?i)ошибка\`, "[a", "[]-é]"} {
-		f.Add(seed, true)
-	}
-	f.Fuzz(func(t *testing.T, pattern string, ignoreCase bool) {
-		rewritten, err := forGrep(pattern, ignoreCase)
-		if err == nil && (strings.ContainsAny(rewritten, "\n\x00") || len(rewritten) > 100<<10) {
-			t.Errorf("%q became %q, which is not one argument of one line", pattern, rewritten)
-		}
-	})
-}
+// The sandbox is where programs that are not installed can be found.
+func TestMain(m *testing.M) { os.Exit(fixtures.Main(m)) }
 
 func FuzzCursor(f *testing.F) {
 	f.Add("key@12.345.6789abcdef,other@0.0.0")
@@ -89,7 +34,7 @@ func FuzzSince(f *testing.F) {
 	for _, seed := range []string{"today", "15m", "2026-08-19", "2026-08-19T10:00:00+02:00", "-1d", "99999999999999999999w"} {
 		f.Add(seed)
 	}
-	form := regexp.MustCompile(`^(|today|(ago|local|utc):(0|[1-9]\d{0,17}))$`)
+	form := regexp.MustCompile(`^(|(ago|today|yesterday|local|utc):(0|[1-9]\d{0,9}))$`)
 	f.Fuzz(func(t *testing.T, since string) {
 		if sent, _ := parseSince(since); !form.MatchString(sent) {
 			t.Errorf("%q would reach the shell's arithmetic as %q", since, sent)
@@ -110,7 +55,7 @@ func FuzzScriptOutput(f *testing.F) {
 				t.Error("a log that was not read has no problem")
 			}
 			matches := 0
-			for _, line := range (Search{Most: 2, Context: 1}).parse(report).Lines {
+			for _, line := range (Search{Most: 2, Context: 1}).parse(report, &shortener{}).Lines {
 				if !line.Context {
 					matches++
 				}
@@ -119,7 +64,7 @@ func FuzzScriptOutput(f *testing.F) {
 				t.Errorf("%d matches passed a cap of 2", matches)
 			}
 			for _, source := range []Source{{}, {Container: "a"}, {Unit: "a"}} {
-				if tailed, position, _ := (Tail{Source: source, Lines: 1}).parse(report, "old"); len(tailed.Lines) > 1 || (tailed.Problem != "" && position != "old") {
+				if tailed, position, _ := (Tail{Source: source, Lines: 1}).parse(report, "old", &shortener{}); len(tailed.Lines) > 1 || (tailed.Problem != "" && position != "old") {
 					t.Errorf("%d lines, and the position %q after the problem %q", len(tailed.Lines), position, tailed.Problem)
 				}
 			}
@@ -131,8 +76,34 @@ func TestALineIsNotCutInsideACharacter(t *testing.T) {
 	t.Parallel()
 	for lead := range 4 {
 		sent := (strings.Repeat("x", lead) + strings.Repeat("😀", MaxLine))[:MaxLine+1]
-		if line := cleanLine([]byte(sent+"\n"), 0); !utf8.Valid(line) || !bytes.HasSuffix(line, []byte("😀… [line cut]")) {
+		if line := new(shortener).shorten([]byte(sent+"\n"), 0, false); !utf8.Valid(line) || !bytes.HasSuffix(line, []byte("😀… [line cut]")) {
 			t.Errorf("after %d bytes it ends in %q", lead, line[len(line)-20:])
+		}
+	}
+}
+
+func TestSinceSpellings(t *testing.T) {
+	t.Parallel()
+	for want, spellings := range map[string][]string{
+		"ago:3600":         {"1h", "1H", "60m", "1 hour ago", "an hour ago", "last hour", "the past hour", "-1h", "now-1h", " 1  Hr "},
+		"ago:5400":         {"1h30m", "1h 30min", "1.5h", "90 minutes ago", "1 hour and 30 minutes ago", "1 hour, 30 mins"},
+		"ago:1209600":      {"2w", "14d", "2 weeks ago", "last 14 days"},
+		"today:0":          {"today", "Today", "midnight"},
+		"today:52200":      {"14:30", "today 14:30:00", "2:30pm", "today at 2:30 PM"},
+		"yesterday:0":      {"yesterday"},
+		"yesterday:43200":  {"yesterday noon", "yesterday 12pm", "yesterday 12:00"},
+		"local:1787097600": {"2026-08-19", "2026/8/19"},
+		"local:1787149800": {"2026-08-19 14:30", "2026-08-19T14:30:00", "2026-08-19 14:30:00,250"},
+		"utc:1787149800": {
+			"2026-08-19T14:30:00Z", "2026-08-19T14:30Z", "2026-08-19 14:30 UTC", "2026-08-19T16:30:00.5+02:00",
+			"2026-08-19 09:30:00 -0500", "2026-08-19 16:30+02", "@1787149800", "1787149800123",
+		},
+		"": {"0m", "15", "1M", "soon", "h", "ago", "1 hour hence", "2026-13-01", "25:00", "2026-08-19 14:30 CST", "08/09/2026", "T", "1ms"},
+	} {
+		for _, since := range spellings {
+			if got, err := parseSince(since); (err != nil) != (want == "") || got != want {
+				t.Errorf("%q is %q (%v), want %q", since, got, err, want)
+			}
 		}
 	}
 }

@@ -6,11 +6,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
@@ -19,8 +16,16 @@ import (
 var (
 	//go:embed search.sh
 	searchScript shell.Source
+	//go:embed clock.sh
+	clockScript shell.Source
+	//go:embed since.sh
+	sinceScript shell.Source
 	//go:embed dates.awk
 	datesProgram string
+	//go:embed old.awk
+	oldProgram string
+	//go:embed recent.awk
+	recentProgram string
 )
 
 // Search asks for the lines of logs that match a pattern.
@@ -30,7 +35,7 @@ type Search struct {
 	CaseSensitive bool
 	// Context is how many neighbours to give on each side of a match.
 	Context int
-	// Since is "today", a date with or without a time, or an age such as 15m, 2h or 7d.
+	// Since is "today", "yesterday", a date, a time, both, or an age such as 15m or "1 hour ago".
 	Since string
 	// Most bounds the matches of each log. They are the last ones, unless FromStart is set.
 	Most      int
@@ -42,6 +47,8 @@ type Line struct {
 	Number  int
 	Text    []byte
 	Context bool
+	// Undated is set when the line may be from before Since.
+	Undated bool
 }
 
 // Searched is what was found in one log.
@@ -54,6 +61,8 @@ type Searched struct {
 	Skipped bool
 	// Undated is set when lines were kept whose age is unknown.
 	Undated bool
+	// ClockBehind is set when Since left nothing of a file that was changed after it, and whose times have no zone.
+	ClockBehind bool
 	// Limited is set when there are more matches than Most.
 	Limited bool
 }
@@ -63,7 +72,7 @@ func (s Search) Validate() error {
 	if s.Pattern == "" {
 		return errors.New("the query is empty; to see a log's last lines, tail it")
 	}
-	_, badPattern := forGrep(s.Pattern, !s.CaseSensitive)
+	_, badPattern := parsePattern(s.Pattern, !s.CaseSensitive)
 	_, badSince := parseSince(s.Since)
 	return cmp.Or(s.Source.Validate(), badPattern, badSince)
 }
@@ -74,27 +83,18 @@ func (s Search) Read(ctx context.Context, host *run.Host) (searched []Searched, 
 	if err != nil {
 		return nil, nil, err
 	}
-	pattern, _ := forGrep(s.Pattern, !s.CaseSensitive)
-	since, _ := parseSince(s.Since)
-	end, dates := "tail", ""
-	if s.FromStart {
-		end = "head"
-	}
-	if since != "" {
-		dates = datesProgram
-	}
-	// Enough lines for one match more than is wanted, each with its neighbours and a separator.
-	lines := s.Most + 1
-	if s.Context > 0 {
-		lines *= 2*s.Context + 2
-	}
-	args := append([]string{s.kind(), pattern, flag(!s.CaseSensitive), strconv.Itoa(s.Context), end, strconv.Itoa(lines), since, dates}, found.names...)
-	reports, err := readLogs(ctx, host, host.Script(sourceScript+JournalScript+searchScript, args...), found.names, s.Pattern)
+	pattern, _ := parsePattern(s.Pattern, !s.CaseSensitive)
+	first := &shortener{pattern: pattern, width: lineWidth(firstBudget, s.lineCap()*len(found.names))}
+	searched, err = s.readNames(ctx, host, found.names, first)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, report := range reports {
-		searched = append(searched, s.parse(report))
+	if second := first.wider(); second != nil {
+		// If this fails, the first answer stands, in which each line says that it was cut before its match.
+		again, err := s.readNames(ctx, host, found.names, second)
+		if err == nil && slices.EqualFunc(searched, again, func(a, b Searched) bool { return a.Log == b.Log }) {
+			searched = again
+		}
 	}
 	for _, closed := range found.closed {
 		searched = append(searched, Searched{Log: closed})
@@ -102,30 +102,68 @@ func (s Search) Read(ctx context.Context, host *run.Host) (searched []Searched, 
 	return searched, found.notes, nil
 }
 
-func (s Search) parse(r report) Searched {
+// lineCap is enough lines for one match more than is wanted, each with its neighbours and a separator.
+func (s Search) lineCap() int {
+	if s.Context > 0 {
+		return (s.Most + 1) * (2*s.Context + 2)
+	}
+	return s.Most + 1
+}
+
+func (s Search) readNames(ctx context.Context, host *run.Host, names []string, short *shortener) ([]Searched, error) {
+	since, _ := parseSince(s.Since)
+	end, script, programs := "tail", sourceScript+contentScript+JournalScript, []string{"", "", ""}
+	if s.FromStart {
+		end = "head"
+	}
+	if since != "" {
+		script, programs = script+clockScript+sinceScript, []string{datesProgram, oldProgram, recentProgram}
+	}
+	args := slices.Concat([]string{
+		s.kind(), short.pattern.argument(), flag(short.pattern.ignoreCase), strconv.Itoa(s.Context),
+		end, strconv.Itoa(s.lineCap()), strconv.Itoa(short.width), since,
+	}, programs, names)
+	reports, err := readLogs(ctx, host, host.Script(script+searchScript, args...), names, s.Pattern)
+	searched := make([]Searched, len(reports))
+	for i, report := range reports {
+		searched[i] = s.parse(report, short)
+	}
+	return searched, err
+}
+
+func (s Search) parse(r report, short *shortener) Searched {
 	source, _ := r.find("source")
 	printed, _ := r.find("lines")
-	searched := Searched{Log: r.Log, Source: source.value}
+	searched := Searched{Log: r.Log, Source: source.value, ClockBehind: string(printed.body) == "!\n"}
 	_, searched.Skipped = r.find("skipped")
+	capped := bytes.Count(printed.body, []byte("\n")) >= s.lineCap()
+	if capped && s.FromStart {
+		// The rest was not wanted, and the programs that were cut off may have complained of that.
+		searched.Problem = ""
+	}
+	if _, binary := r.find("binary"); binary {
+		searched.Problem = cmp.Or(searched.Problem, "it is binary, so only the plain text in it could match")
+	}
 	var lines []Line
 	var matches []int
 	for raw := range bytes.Lines(printed.body) {
-		raw, undated := bytes.CutPrefix(raw, []byte("?"))
-		digits := bytes.IndexAny(raw, ":-")
-		number, err := strconv.Atoi(string(raw[:max(digits, 0)]))
+		numbered, undated := bytes.CutPrefix(raw, []byte("?"))
+		digits := bytes.IndexAny(numbered, ":-")
+		number, err := strconv.Atoi(string(numbered[:max(digits, 0)]))
 		if err != nil {
 			continue // grep's separator
 		}
-		line := Line{Number: number, Text: cleanLine(raw[digits+1:], digits+1), Context: raw[digits] == '-'}
-		if lines = append(lines, line); !line.Context {
+		text, isMatch := numbered[digits+1:], numbered[digits] == ':'
+		lines = append(lines, Line{Number: number, Text: short.shorten(text, len(raw)-len(text), isMatch), Undated: undated})
+		if isMatch {
 			matches, searched.Undated = append(matches, number), searched.Undated || undated
 		}
 	}
-	switch searched.Limited = len(matches) > s.Most; {
-	case searched.Limited && s.FromStart:
-		matches = matches[:s.Most]
-	case searched.Limited:
-		matches = matches[len(matches)-s.Most:]
+	searched.Limited = capped || len(matches) > s.Most
+	if count := min(len(matches), s.Most); s.FromStart {
+		matches = matches[:count]
+	} else {
+		matches = matches[len(matches)-count:]
 	}
 	for _, line := range lines {
 		if at, _ := slices.BinarySearch(matches, line.Number-s.Context); at < len(matches) && matches[at] <= line.Number+s.Context {
@@ -135,38 +173,4 @@ func (s Search) parse(r report) Searched {
 		}
 	}
 	return searched
-}
-
-// parseSince returns the start of a window as search.sh takes it, which applies the host's clock and zone.
-func parseSince(since string) (string, error) {
-	since = strings.TrimSpace(since)
-	switch {
-	case since == "":
-		return "", nil
-	case strings.EqualFold(since, "today"):
-		return "today", nil
-	}
-	if age, ok := Age(since); ok {
-		return fmt.Sprint("ago:", age), nil
-	}
-	if at, err := time.Parse(time.RFC3339, since); err == nil && at.Unix() >= 0 {
-		return fmt.Sprint("utc:", at.Unix()), nil
-	}
-	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
-		if at, err := time.Parse(layout, strings.Replace(since, "T", " ", 1)); err == nil && at.Unix() >= 0 {
-			return fmt.Sprint("local:", at.Unix()), nil
-		}
-	}
-	return "", fmt.Errorf("since %.100q is none of: today, 2026-08-19, 2026-08-19 14:30, or an age above zero such as 15m, 2h or 7d", since)
-}
-
-// Age returns the seconds of an age such as 90s, 15m, 2h, 7d or 1w.
-func Age(text string) (seconds int64, ok bool) {
-	if text == "" {
-		return 0, false
-	}
-	unit := map[byte]int64{'s': 1, 'm': 60, 'h': 3600, 'd': 86400, 'w': 7 * 86400}[text[len(text)-1]]
-	count, err := strconv.ParseUint(text[:len(text)-1], 10, 31)
-	seconds = int64(count) * unit
-	return seconds, err == nil && seconds > 0
 }

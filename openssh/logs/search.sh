@@ -1,32 +1,18 @@
-# shellcheck shell=sh disable=SC2154 # unpack, engine, fe, ff and unit are set by source.sh and journal.sh.
+# shellcheck shell=sh disable=SC2154 # unpack, bytes, packer, cutoff and unit are set by the scripts before this one.
 # Searches logs, and prints lines as grep -n does. After the named arguments come the logs' names.
-# end is head or tail, and most is how many lines it keeps. dates is the text of dates.awk.
-kind=$1 pattern=$2 fold=$3 context=$4 end=$5 most=$6 since=$7 dates=$8
-shift 8
-check_pattern "$pattern"
+# end is head or tail, most is how many lines it keeps, and width how many bytes of each.
+# shellcheck disable=SC2034 # since.sh runs the awk programs.
+kind=$1 query=$2 fold=$3 context=$4 end=$5 most=$6 width=$7 since=$8 dates_awk=$9 old_awk=${10} recent_awk=${11}
+shift 11
+set_pattern "$query"
+[ -z "$since" ] || set_cutoff "$since"
 
-# Sets cutoff to the first second that counts, and zone to how far the host's clock is ahead of UTC.
-if [ "$since" ]; then
-	clock=$(date '+%s %z')
-	now=${clock% *} zone=${clock#* ?}
-	zone=$(((1${zone%??} - 100) * 3600 + (1${zone#??} - 100) * 60))
-	case $clock in *-*) zone=$((-zone)) ;; esac
-	case $since in
-	today) cutoff=$((now - (now + zone) % 86400)) ;;
-	ago:*) cutoff=$((now - ${since#*:})) ;;
-	local:*) cutoff=$((${since#*:} - zone)) ;;
-	utc:*) cutoff=${since#*:} ;;
-	esac
-	[ "$cutoff" -le "$now" ] || refuse future "$(date '+%Y-%m-%d %H:%M %z')"
-	[ "$cutoff" -gt 0 ] || cutoff=1
-fi
-
-# BusyBox's grep, which has no -V, takes a NUL for the end of a line.
-grep -V >/dev/null 2>&1 && reads_nul=yes || reads_nul=
+# To some greps a NUL ends a line, or is no character.
+printf 'a\000b\n' | grep -a -q -E -e '^a.b$' 2>/dev/null && reads_nul=yes || reads_nul=
 
 find_lines() {
 	[ "$context" = 0 ] || set -- "$@" -C "$context"
-	match -n ${fold:+-i} "$@" -e "$pattern"
+	matching find_pattern -n ${fold:+-i} "$@"
 }
 
 # grep holds its output back, so it would read on long after head had enough.
@@ -34,16 +20,20 @@ find_capped() {
 	if [ "$end" = head ]; then find_lines -m "$most"; else find_lines; fi | cap
 }
 
-cap() { "$end" -n "$most" | shorten; }
+cap() { "$end" -n "$most" | without_nul | cut -b "1-$width"; }
+
+# Succeeds if grep can be given the file as it is. One that copytruncate left starts with as many NULs as it once had
+# bytes, and grep would hold them all in memory.
+is_plain() { [ "$unpack" = cat ] && [ "$reads_nul" ] && [ "${bytes%% *}" != 00 ]; }
 
 # Runs $1 on the text of $file.
 on_text() {
-	if [ "$unpack" = cat ] && [ "$reads_nul" ]; then
+	if is_plain; then
 		"$1"
-	elif [ "$reads_nul" ]; then
-		$unpack | "$1"
+	elif [ "$reads_nul" ] && [ "${bytes%% *}" != 00 ]; then
+		unpacked | "$1"
 	else
-		$unpack | without_nul | "$1"
+		unpacked | without_nul | "$1"
 	fi <"$file"
 }
 
@@ -51,8 +41,8 @@ newline='
 '
 batch=64
 
-# Sets quiet to those of the first files that one grep shows to have no match and no mark of UTF-16, a line each.
-# They need no pipeline of their own. The others are then read twice, so files from 1 MiB on are left out.
+# Sets quiet to those of the first files that two greps show to be text with no match, a line each.
+# They need no pipeline of their own. The others are then read again, so files from 1 MiB on are left out.
 sift() {
 	quiet='' plain='' left=$batch
 	[ "$kind" = file ] && [ "$reads_nul" ] && [ $# -gt 1 ] || return 0
@@ -60,18 +50,20 @@ sift() {
 		[ "$left" -gt 0 ] || break
 		left=$((left - 1))
 		case $file in *"$newline"*) continue ;; esac
-		choose_unpack "$file"
-		if [ "$unpack" = cat ] && [ -f "$file" ] && [ -r "$file" ]; then plain=$plain$file$newline; fi
+		packer_by_name "$file"
+		if [ -z "$packer" ] && [ -f "$file" ] && [ -r "$file" ]; then plain=$plain$file$newline; fi
 	done
 	[ "$plain" ] || return 0
+	# shellcheck disable=SC2086 # A line is a name.
 	quiet=$(
+		exec 2>/dev/null </dev/null
 		set -f
 		IFS=$newline
-		# shellcheck disable=SC2086 # A line is a name.
-		find -H $plain -prune -size -2048 -exec grep -a -E -L ${fold:+-i} -e "$pattern" -e "^$ff$fe" -e "^$fe$ff" {} + 2>&1
-	)
-	# grep lists a file that it failed to read, too.
-	case $quiet in *'grep: '* | *'find: '*) quiet= ;; esac
+		small=$(find -H $plain -prune -size -2048) && [ "$small" ] || exit
+		# grep lists a file that it failed to read, too.
+		texts=$(grep -a -L -e "$(printf '[^[:print:][:space:]\033\200-\375]')" $small) || [ $? = 1 ] || exit
+		[ -z "$texts" ] || find_pattern -L ${fold:+-i} $texts || [ $? = 1 ]
+	) || quiet=
 }
 
 is_quiet() {
@@ -84,37 +76,31 @@ search_file() {
 	file=$1
 	is_quiet "$file" || check_file "$file"
 	if [ "$since" ]; then
-		modified=$(date -r "$file" +%s 2>/dev/null) || modified=$now
-		if [ "$modified" -lt "$cutoff" ]; then
+		modified=$(last_change)
+		# The files of /proc have no size, and their time says nothing.
+		if [ "$modified" -lt "$cutoff" ] && { [ -s "$file" ] || [ -z "$(first_bytes <"$file")" ]; }; then
 			mark skipped
 			return
 		fi
 	fi
-	mark lines
 	if is_quiet "$file"; then return; fi
-	choose_unpack "$file"
-	if [ -z "$since" ]; then
-		on_text find_capped
-		return
-	fi
-	on_text find_lines | shorten |
-		LOG=$file UNPACK=$unpack awk -v cutoff="$cutoff" -v zone="$zone" -v modified="$modified" "$dates" | cap
+	open_file "$file"
+	if is_binary; then mark binary; fi
+	mark lines
+	if [ "$since" ]; then search_since | cap; else on_text find_capped; fi
 }
 
 search_unit() {
 	open_unit "$1"
 	mark source "journalctl --unit=$unit"
 	mark lines
-	journal --no-tail ${since:+"--since=@$cutoff"} | without_nul | find_capped
+	checked journal --no-tail ${since:+"--since=@$cutoff"} | without_nul | find_capped
 }
 
 search_container() {
 	open_container "$1"
 	mark lines
-	{
-		"$engine" logs ${since:+"--since=$cutoff"} "$1" 2>&1 ||
-			case $? in 141) ;; *) echo "$engine logs failed with status $?" >&2 ;; esac
-	} | without_nul | find_capped
+	container_log ${since:+"--since=$cutoff"} "$1" | without_nul | find_capped
 }
 
 searched=0

@@ -5,57 +5,64 @@ exec 3>&1
 unset BLOCK_SIZE LS_BLOCK_SIZE GREP_OPTIONS
 mark() { printf '\000%s\000%s\000' "$1" "${2-}" >&3; }
 refuse() { mark "$@"; exit; }
-fail() { printf '%s\n' "$1" >&2; exit 1; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Ends the work on one log, for the reason $1. The status $2 is 66 if it is missing, and 77 if root might read it.
+fail() { printf '%s\n' "$1" >&2; exit "${2-1}"; }
 
 # Runs a function for one log. Whatever it says on stderr is that log's problem.
 for_log() {
 	mark log
-	mark end "$("$@" 2>&1 >&3)"
+	problem=$("$@" 2>&1 >&3)
+	mark status $?
+	mark end "$problem"
 }
 
-# 0xFF is never valid UTF-8, so it is shown and reported like any other stray byte.
-without_nul() { tr '\000' '\377'; }
-shorten() { without_nul | cut -b 1-4001; }
+# Runs a program inside a pipeline, where its status would be lost.
+checked() { "$@" || echo "$1 failed with status $?" >&2; }
 
+# A run of NULs becomes one 0xFF. That is never valid UTF-8, so it is shown and reported like any other stray byte.
+without_nul() { tr -s '\000' '\377'; }
+
+# Sets the pattern that find_pattern looks for from the printf format $1, and refuses one that grep rejects.
 # BusyBox's grep looks at a pattern only when it has a line.
-check_pattern() {
-	said=$(echo | grep -E -e "$1" 2>&1) || [ $? = 1 ] || refuse bad-pattern "${said#grep: }"
+set_pattern() {
+	pattern_format=$1
+	# shellcheck disable=SC2059 # It is a format.
+	pattern=$(printf "$1" 2>/dev/null)
+	# yash keeps only text in a variable.
+	# shellcheck disable=SC2059
+	[ "$(printf %s "$pattern" | wc -c)" = "$(printf "$1" | wc -c)" ] || pattern=
+	said=$(echo | find_pattern 2>&1 >/dev/null) || [ $? = 1 ] || refuse bad-pattern "${said#grep: }"
 }
 
-# grep's "no match", and its end on a closed pipe, are no failures.
-match() {
-	grep -a -E "$@" || case $? in 1 | 141) ;; *) echo "grep failed with status $?" >&2 ;; esac
+find_pattern() {
+	if [ "$pattern" ]; then
+		grep -a -E -e "$pattern" "$@"
+	else
+		# shellcheck disable=SC2059
+		{ printf "$pattern_format\\n" | grep -a -E -f /dev/fd/5 "$@" 5<&0 <&4; } 4<&0
+	fi
 }
 
-fe=$(printf '\376') ff=$(printf '\377')
+# Runs a grep, for which finding nothing is no failure.
+matching() { "$@" || { status=$? && [ "$status" = 1 ]; } || echo "grep failed with status $status" >&2; }
+
 check_file() {
 	if [ -d "$1" ]; then
 		fail 'it is a folder'
+	elif [ -h "$1" ] && [ ! -e "$1" ]; then
+		fail 'it is a link to a file that is missing, or in a closed folder' 77
 	elif [ ! -e "$1" ]; then
-		said=$(ls -Ld "$1" 2>&1)
-		fail "${said##*: }"
+		above=$1
+		while [ "$above" ] && [ ! -e "$above" ]; do above=${above%/*}; done
+		[ ! -d "$above" ] || [ -x "$above" ] || fail 'Permission denied' 77
+		fail 'No such file or directory' 66
 	elif [ ! -f "$1" ]; then
 		fail 'it is not a regular file'
 	elif [ ! -r "$1" ]; then
-		fail 'Permission denied'
+		fail 'Permission denied' 77
 	fi
-	# In UTF-16 no pattern would match, and nothing would show why.
-	{ start=$(head -c 2); } <"$1" 2>/dev/null
-	case $start in
-	"$ff$fe" | "$fe$ff") fail 'it is UTF-16; iconv -f UTF-16 reads it' ;;
-	esac
-}
-
-# Sets unpack to the command that gives a file's text.
-# shellcheck disable=SC2034 # The scripts that follow read it.
-choose_unpack() {
-	case $1 in
-	*.gz) unpack='gzip -dc' ;;
-	*.bz2) unpack='bzip2 -dc' ;;
-	*.xz) unpack='xz -dc' ;;
-	*.zst) unpack='zstd -dcq' ;;
-	*) unpack='cat' ;;
-	esac
 }
 
 # Sets engine to the program that can read a container's log. Once lines flow, its complaints cannot be told from
@@ -63,12 +70,15 @@ choose_unpack() {
 open_container() {
 	complaints=
 	for engine in docker podman; do
-		command -v "$engine" >/dev/null || continue
+		has "$engine" || continue
 		if said=$("$engine" logs --tail 0 "$1" 2>&1); then
 			mark source "$engine logs $1"
 			return
 		fi
 		complaints="$complaints$engine: $said "
 	done
-	fail "${complaints:-the host has neither docker nor podman}"
+	[ "$complaints" ] || fail 'the host has neither docker nor podman'
+	fail "$complaints" 77
 }
+
+container_log() { "$engine" logs "$@" 2>&1 || echo "$engine logs failed with status $?" >&2; }

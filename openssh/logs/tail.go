@@ -44,7 +44,7 @@ type Tails struct {
 
 // Validate refuses what no host could answer.
 func (t Tail) Validate() error {
-	_, badPattern := forGrep(t.Pattern, true)
+	_, badPattern := parsePattern(t.Pattern, true)
 	_, badCursor := parseCursor(t.Cursor, t.kind())
 	return cmp.Or(t.Source.Validate(), badPattern, badCursor)
 }
@@ -59,22 +59,36 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 	if err != nil {
 		return Tails{}, err
 	}
-	pattern, _ := forGrep(t.Pattern, true)
+	pattern, _ := parsePattern(t.Pattern, true)
+	first := &shortener{pattern: pattern, width: lineWidth(0, 0)}
+	tails, err := t.readListed(ctx, host, found, positions, first)
+	if second := first.wider(); err == nil && second != nil {
+		// If this fails, the first answer stands, in which each line says that it was cut before its match.
+		again, err := t.readListed(ctx, host, found, positions, second)
+		if err == nil && slices.EqualFunc(tails.Logs, again.Logs, func(a, b Tailed) bool { return a.Log == b.Log }) {
+			return again, nil
+		}
+	}
+	return tails, err
+}
+
+func (t Tail) readListed(ctx context.Context, host *run.Host, found listing, positions []string, short *shortener) (Tails, error) {
 	// A stream's position is that of a line, so one is read even where only the cursor is wanted.
-	args := []string{t.kind(), strconv.Itoa(max(t.Lines, 1)), pattern}
+	args := []string{t.kind(), strconv.Itoa(max(t.Lines, 1)), strconv.Itoa(short.width), short.pattern.argument()}
 	for i, name := range found.names {
 		args = append(args, name, positions[i])
 	}
-	reports, err := readLogs(ctx, host, host.Script(sourceScript+JournalScript+tailScript, args...), found.names, t.Pattern)
+	script := host.Script(sourceScript+contentScript+JournalScript+tailScript, args...)
+	reports, err := readLogs(ctx, host, script, found.names, t.Pattern)
 	if err != nil {
 		return Tails{}, err
 	}
-	tails, next := Tails{Notes: found.notes}, cursor{}
+	tails, next := Tails{Notes: slices.Clone(found.notes)}, cursor{}
 	for i, report := range reports {
 		if err := t.admitRotated(ctx, &report); err != nil {
 			return Tails{}, err
 		}
-		tailed, position, notes := t.parse(report, positions[i])
+		tailed, position, notes := t.parse(report, positions[i], short)
 		tails.Logs, tails.Notes = append(tails.Logs, tailed), append(tails.Notes, notes...)
 		if position != "" {
 			next[cursorKey(t.kind(), report.Name)] = position
@@ -120,13 +134,13 @@ func (t Tail) admitRotated(ctx context.Context, r *report) error {
 
 // parse returns a log's lines and the position after them. One with a problem keeps its old position, so that no
 // line is lost.
-func (t Tail) parse(r report, old string) (tailed Tailed, position string, notes []string) {
+func (t Tail) parse(r report, old string, short *shortener) (tailed Tailed, position string, notes []string) {
 	tailed.Log = r.Log
 	for _, record := range r.records {
 		switch record.word {
 		case "lines":
 			for line := range bytes.Lines(record.body) {
-				tailed.Lines = append(tailed.Lines, cleanLine(line, 0))
+				tailed.Lines = append(tailed.Lines, short.shorten(line, 0, true))
 			}
 		case "position":
 			position = record.value
@@ -134,6 +148,8 @@ func (t Tail) parse(r report, old string) (tailed Tailed, position string, notes
 			notes = append(notes, fmt.Sprintf("%s was rotated; the rest of %s comes first.", r.Name, record.value))
 		case "passed-over":
 			notes = append(notes, fmt.Sprintf("%s was written in between and is not shown.", record.value))
+		case "generated":
+			notes = append(notes, r.Name+" is made anew each time it is read, so these are its last lines, new or not.")
 		case "replaced":
 			notes = append(notes, r.Name+" was emptied or replaced, and no rotated copy was found. It is read from its start; lines written just before that may be missing.")
 		}

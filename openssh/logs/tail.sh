@@ -1,24 +1,43 @@
-# shellcheck shell=sh disable=SC2154 # unpack, engine and unit are set by source.sh and journal.sh.
-# Prints the end of logs. $1 is their kind, $2 the number of lines and $3 a pattern or nothing. Then come a name and
-# a position for each log. The position is empty for the last lines, and otherwise says where what is new begins.
-kind=$1 lines=$2 pattern=$3
-shift 3
-[ -z "$pattern" ] || check_pattern "$pattern"
+# shellcheck shell=sh disable=SC2154 # unpack, bytes and unit are set by content.sh and journal.sh.
+# Prints the end of logs. $1 is their kind, $2 the number of lines, $3 the most bytes of each, and $4 a pattern or
+# nothing. Then come a name and a position for each log. The position is empty for the last lines, and otherwise says
+# where what is new begins.
+kind=$1 lines=$2 width=$3 filter=$4
+shift 4
+[ -z "$filter" ] || set_pattern "$filter"
 
 keep() {
-	if [ "$pattern" ]; then match -i -e "$pattern" "$@"; else cat; fi
+	if [ "$filter" ]; then matching find_pattern -i "$@"; else cat; fi
 }
+
+shorten() { cut -b "1-$width"; }
 
 # One line more than was asked for shows that some are left out, and one more may hold the position.
 newest() { keep "$@" | tail -n $((lines + 2)) | shorten; }
 
+# mksh counts in 32 bits, which are too few for the size of a large log.
+if [ $((2147483647 + 1)) -gt 0 ]; then
+	calculate() { echo $(($*)); }
+	is_less() { [ "$1" -lt "$2" ]; }
+else
+	# shellcheck disable=SC2003
+	calculate() { expr "$@"; }
+	is_less() { calculate "$1" '<' "$2" >/dev/null; }
+fi
+
+# Prints the $2 bytes of file $1 that come before offset $3, or as many as there are.
+before_offset() {
+	if is_less "$2" "$3"; then slice "$1" "$(calculate "$3" - "$2")" "$3"; else slice "$1" 0 "$3"; fi
+}
+
 # Prints file $1 from offset $2 to offset $3. dd is there to seek, which BusyBox's tail does not.
 slice() {
-	[ "$3" -gt "$2" ] || return 0
+	is_less "$2" "$3" || return 0
 	if [ "$2" = 0 ]; then
 		head -c "$3" <"$1"
 	else
-		dd bs=65536 skip=$(($2 / 65536)) <"$1" 2>/dev/null | tail -c +$(($2 % 65536 + 1)) | head -c $(($3 - $2))
+		dd bs=65536 skip="$(calculate "$2" / 65536)" <"$1" 2>/dev/null |
+			tail -c +$(($(calculate "$2" % 65536) + 1)) 2>/dev/null | head -c "$(calculate "$3" - "$2")"
 	fi
 }
 
@@ -34,9 +53,9 @@ fingerprint() {
 	choose_unpack "$1"
 	sum=$(
 		if [ "$unpack" = cat ]; then
-			slice "$1" $(($2 > 1024 ? $2 - 1024 : 0)) "$2"
+			before_offset "$1" 1024 "$2"
 		else
-			$unpack <"$1" 2>/dev/null | head -c "$2" | tail -c 1024
+			{ unpacked <"$1" | head -c "$2"; } 2>/dev/null | tail -c 1024
 		fi | { cksum || md5sum; } 2>/dev/null
 	)
 	printf '%.10s' "${sum%%[!0-9a-f]*}"
@@ -65,7 +84,7 @@ mark_if_later() {
 # where $1 is new.
 find_position() {
 	rotated='' start=0
-	if [ "$inode" = "$old_inode" ] && [ "$size" -ge "$offset" ] && same_text "$1"; then
+	if [ "$inode" = "$old_inode" ] && ! is_less "$size" "$offset" && same_text "$1"; then
 		start=$offset
 	elif each_rotated "$1" was_renamed || each_rotated "$1" was_copied; then
 		rotated=$other
@@ -83,27 +102,42 @@ rest_of_rotated() {
 	if [ "$unpack" = cat ]; then
 		(measure "$rotated" && slice "$rotated" "$offset" "$size")
 	else
-		$unpack <"$rotated" | tail -c +$((offset + 1))
-	fi | without_nul | match -e ''
+		unpacked <"$rotated" | tail -c +"$(calculate "$offset" + 1)"
+	fi | without_nul | matching grep -a -e '^'
 }
 
 # Reads only up to the size that the new position names, however the file grows meanwhile.
 last_lines() {
 	span=$((65536 + lines * 256))
-	while [ "$span" -lt "$size" ] && [ "$(slice "$1" $((size - span)) "$size" | wc -l)" -le "$lines" ]; do
-		span=$((span * 8))
+	while is_less "$span" "$size" && [ $(($(before_offset "$1" "$span" "$size" | wc -l))) -le "$lines" ]; do
+		span=$(calculate "$span" '*' 8)
 	done
-	slice "$1" $((span < size ? size - span : 0)) "$size" | tail -n "$lines"
+	before_offset "$1" "$span" "$size" | without_nul | tail -n "$lines"
+}
+
+# The kernel makes up the files of /proc as they are read and gives them the size 0, and those of /sys that of a page.
+is_generated() {
+	case $size in
+	0) [ "$bytes" ] ;;
+	4096 | 16384 | 65536) [ $(($(head -c "$size" <"$1" | wc -c))) -lt "$size" ] ;;
+	*) false ;;
+	esac
 }
 
 tail_file() {
 	check_file "$1"
+	open_file "$1"
 	measure "$1"
-	choose_unpack "$1"
 	if [ "$unpack" != cat ]; then
 		# An archive does not grow, so none of it is new.
 		mark lines
-		[ "$2" ] || $unpack <"$1" | tail -n "$lines" | without_nul | keep | shorten
+		[ "$2" ] || unpacked <"$1" | without_nul | tail -n "$lines" | keep | shorten
+		mark position "$inode.0.0"
+		return
+	elif is_generated "$1"; then
+		[ -z "$2" ] || mark generated
+		mark lines
+		unpacked <"$1" | without_nul | tail -n "$lines" | keep | shorten
 		mark position "$inode.0.0"
 		return
 	fi
@@ -119,7 +153,7 @@ tail_file() {
 		} | newest
 	else
 		mark lines
-		last_lines "$1" | without_nul | keep | shorten
+		last_lines "$1" | keep | shorten
 	fi
 	measure "$1"
 	[ "$inode" = "${position%%.*}" ] || fail 'it was rotated while it was read; call again'
@@ -130,9 +164,9 @@ tail_unit() {
 	open_unit "$1"
 	mark lines
 	case $2 in
-	'') journal --show-cursor --lines="$lines" | keep -e '^-- cursor: ' | shorten ;;
-	start) journal --show-cursor --no-tail | newest -e '^-- cursor: ' ;;
-	*) journal --show-cursor --after-cursor="$2" | newest -e '^-- cursor: ' ;;
+	'') checked journal --show-cursor --lines="$lines" | without_nul | keep -e '^-- cursor: ' | shorten ;;
+	start) checked journal --show-cursor --no-tail | without_nul | newest -e '^-- cursor: ' ;;
+	*) checked journal --show-cursor --after-cursor="$2" | without_nul | newest -e '^-- cursor: ' ;;
 	esac
 }
 
@@ -146,7 +180,7 @@ tail_container() {
 	esac
 	mark lines
 	# shellcheck disable=SC2016 # $ is sed's last line.
-	"$engine" logs --timestamps ${range:+"$range"} "$1" 2>&1 | without_nul |
+	container_log --timestamps ${range:+"$range"} "$1" | without_nul |
 		sed -n -e '$h' -e 's/^[^ ]* //' -e p -e '$!d' -e g -e 's/ .*//' -e 's/^/-- cursor: /p' | newest -e '^-- cursor: '
 }
 

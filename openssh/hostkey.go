@@ -70,16 +70,17 @@ type HostKey struct {
 	Entry string
 	// Names are those under which ssh looks the key up.
 	Names []string
+	// Address is the one that ssh connected to. It is empty behind a proxy.
+	Address string
 }
 
 // CheckHostKey has ssh judge the key of hop, which is one of the connection's route. It makes one
-// connection, offers that server no credentials and stores nothing. ssh-keyscan could do none of
-// that: it reads no config, passes no jump host, and connects often enough to earn a penalty.
+// connection, offers that server no credentials and stores nothing.
 func (c *Conn) CheckHostKey(ctx context.Context, hop *Config) (HostKey, error) {
 	return c.meetHostKey(ctx, hop, hop.KnownHostsFiles())
 }
 
-// FetchHostKey fills in the Entry of a changed key, if the server still shows that key.
+// FetchHostKey fills in the Entry of a changed or scanned key, if the server proves that it holds that key.
 func (c *Conn) FetchHostKey(ctx context.Context, hop *Config, key *HostKey) error {
 	algorithm := strings.Replace(key.Type, "ssh-rsa", "rsa-sha2-512,rsa-sha2-256,ssh-rsa", 1)
 	again, err := c.meetHostKey(ctx, hop, nil, "-o", "GlobalKnownHostsFile="+os.DevNull, "-o", "HostKeyAlgorithms="+algorithm)
@@ -117,7 +118,11 @@ func (c *Conn) meetHostKey(ctx context.Context, hop *Config, files []string, opt
 	}
 	key := HostKey{Standing: KeyKnown, Entry: readLog(inbox), Names: []string{hop.KnownHostsName()}}
 	key.Type, key.Fingerprint, _ = strings.Cut(lastMatch(serverHostKey, e.log), " ")
-	if address := lastMatch(dialled, e.log); hop.Get("checkhostip") == "yes" && address != "" && address != hop.Get("hostname") {
+	address := lastMatch(dialled, e.log)
+	if !hop.proxied() {
+		key.Address = address
+	}
+	if hop.Get("checkhostip") == "yes" && address != "" && address != hop.Get("hostname") {
 		key.Names = append(key.Names, (&Config{Options: map[string][]string{"hostname": {address}, "port": hop.Options["port"]}}).KnownHostsName())
 	}
 	switch {

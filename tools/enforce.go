@@ -57,6 +57,9 @@ func newEnforcer(settings Settings) (*enforcer, error) {
 // admission is what policy has learnt of one call.
 type admission struct {
 	commands []ruledCommand
+	// unmarked are the commands as the lists and the host see them.
+	unmarked []policy.Command
+	budget   policy.Budget
 	// confirmed is set once a marker or the user has lifted a refusal.
 	confirmed atomic.Bool
 	// remote is set when the call reaches a host whose profile has path rules.
@@ -90,12 +93,13 @@ func (c *call) enforce(ctx context.Context) (out output, err error) {
 		out, err = c.tool.handle(ctx, c)
 	}
 	returned = true
+	c.noteUnusedSecrets(err)
 	return c.showRuling(out, err), err
 }
 
 // admit applies every rule that needs no connection.
 func (c *call) admit(ctx context.Context) (err error) {
-	c.admission.commands = c.declaredCommands()
+	c.collectCommands()
 	if in, ok := c.input.(targeted); ok {
 		if c.destination, err = c.resolve(ctx, in.sshTarget()); err != nil {
 			return err
@@ -128,13 +132,16 @@ func (c *call) admitDestination(ctx context.Context, d *destination) error {
 	if _, harmless := c.input.(interface{ leavesHostAlone() }); p.ReadOnly && c.tool.effect != reads && !harmless {
 		return refuse(policy.RuleReadOnly, "profile %q is readOnly, and %s can change its host. The tools that only read still work", p.Name, c.name)
 	}
+	if p.NoSudo && c.asksForSudo() {
+		return refuse(policy.RuleSudo, "profile %q forbids sudo", p.Name)
+	}
 	if p.Lists.Set() && slices.Contains(c.server.enforcer.pastLists, c.tool) {
 		return refuse(listRule(p.Lists), "profile %q has a command list, which cannot see what %s carries. Use ssh_exec, or have the user name the tool in SSH_MCP_TOOLS", p.Name, c.name)
 	}
 	if err := c.admitSudo(d); err != nil {
 		return err
 	}
-	if err := c.checkCommands(p.Lists.Check); err != nil {
+	if err := c.checkCommands(c.admission.budget.Check, p.Lists); err != nil {
 		return err
 	}
 	return c.admitWrittenPaths(p.Paths)
@@ -144,8 +151,10 @@ func (c *call) admitDestination(ctx context.Context, d *destination) error {
 func (c *call) admitHost(ctx context.Context, d *destination, host *run.Host) error {
 	own := cmp.Or(d.profile, &profile.Profile{})
 	if host.Way == run.Verbatim {
-		if err := cmp.Or(c.checkCommands(c.server.settings.Policy.Lists.CheckForeign), c.checkCommands(own.Lists.CheckForeign)); err != nil {
-			return err
+		for _, lists := range []policy.Lists{c.server.settings.Policy.Lists, own.Lists} {
+			if err := c.checkCommands(c.admission.budget.CheckForeign, lists); err != nil {
+				return err
+			}
 		}
 	}
 	if own.Paths.Set() {

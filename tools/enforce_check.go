@@ -19,6 +19,8 @@ type Decision struct {
 	Open []string
 	// Remarks are about a call that may run.
 	Remarks []string
+	// Findings are about rules that do not apply as they are written.
+	Findings []string
 }
 
 // Check judges the arguments of ssh_exec, which need not name a host. It connects nowhere, and audits nothing.
@@ -31,21 +33,22 @@ func (s *Server) Check(ctx context.Context, arguments json.RawMessage) (Decision
 		return Decision{}, err
 	}
 	c := &call{server: s, tool: execTool, name: execTool.name, input: in}
-	c.admission.commands = c.declaredCommands()
+	c.collectCommands()
 	var err error
 	switch {
 	case !s.permits(execTool, true):
 		err = refuse(policy.RuleReadOnly, "SSH_MCP_READ_ONLY is set, so no command runs")
 	case cmp.Or(in.Host, in.Profile) != "":
-		_, err = c.resolve(ctx, in.target)
+		c.destination, err = c.resolve(ctx, in.target)
 	}
 	if err == nil {
 		err = c.ruleCommands()
 	}
+	decision := Decision{Findings: s.ruleFindings(c.destination)}
 	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
-		return Decision{Refusal: &policy.Refusal{Rule: refusal.Rule, Reason: err.Error()}}, nil
+		decision.Refusal = &policy.Refusal{Rule: refusal.Rule, Reason: err.Error()}
+		return decision, nil
 	}
-	var decision Decision
 	for _, command := range c.admission.commands {
 		decision.add(command.Ruling)
 	}

@@ -42,10 +42,11 @@ func (c *call) block(index int, refusal error) error {
 	return &blockedError{index, len(c.admission.commands), refusal}
 }
 
-func (c *call) declaredCommands() (commands []ruledCommand) {
+// collectCommands puts the input's commands into the call's admission.
+func (c *call) collectCommands() {
 	texts := c.declared(schema.RoleCommand)
 	if len(texts) == 0 {
-		return nil
+		return
 	}
 	shared := policy.Command{
 		Cwd: cmp.Or(c.declared(schema.RoleDir)...), Stdin: cmp.Or(c.declared(schema.RoleStdin)...),
@@ -57,17 +58,19 @@ func (c *call) declaredCommands() (commands []ruledCommand) {
 		}
 	})
 	for _, shared.Text = range texts {
-		commands = append(commands, ruledCommand{Command: shared})
+		c.admission.commands = append(c.admission.commands, ruledCommand{Command: shared})
+		shared.Text = guard.Unmarked(shared.Text)
+		c.admission.unmarked = append(c.admission.unmarked, shared)
 	}
-	return commands
 }
 
-func (c *call) checkCommands(check func(policy.Command) error) error {
-	for i, command := range c.admission.commands {
-		command.Text = guard.Unmarked(command.Text)
-		if err := check(command.Command); err != nil {
-			return c.block(i, err)
-		}
+// checkCommands applies lists to all commands of the call. check is a method of the call's budget.
+func (c *call) checkCommands(check func(policy.Lists, []policy.Command) (int, error), lists policy.Lists) error {
+	if !lists.Set() {
+		return nil
+	}
+	if refused, err := check(lists, c.admission.unmarked); err != nil {
+		return c.block(refused, err)
 	}
 	return nil
 }
@@ -75,7 +78,7 @@ func (c *call) checkCommands(check func(policy.Command) error) error {
 // ruleCommands applies the server's lists, and the guard as far as it needs no host.
 func (c *call) ruleCommands() error {
 	rules := c.server.settings.Policy
-	if err := c.checkCommands(rules.Lists.Check); err != nil {
+	if err := c.checkCommands(c.admission.budget.Check, rules.Lists); err != nil {
 		return err
 	}
 	commands := c.admission.commands

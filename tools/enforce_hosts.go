@@ -39,16 +39,17 @@ func (c *call) admitFleet(ctx context.Context) error {
 
 // reachable reports whether the host rules allow a profile or an alias by its name. It runs nothing.
 func (s *Server) reachable(name string, isProfile bool) bool {
-	return s.admitName(name, isProfile) == nil
+	hosts := s.settings.Policy.Hosts
+	return !hosts.Excludes(name) && (isProfile || hosts.Match(name) || hosts.Empty() && s.profiles == nil)
 }
 
 func (s *Server) admitName(name string, isProfile bool) error {
 	hosts := s.settings.Policy.Hosts
 	switch {
+	case s.reachable(name, isProfile):
+		return nil
 	case hosts.Excludes(name):
 		return refuse(policy.RuleHosts, "SSH_MCP_HOSTS (%s) excludes %q", hosts, name)
-	case isProfile, hosts.Match(name), hosts.Empty() && s.profiles == nil:
-		return nil
 	case s.profiles == nil:
 		return refuse(policy.RuleHosts, "%q is not among the hosts that SSH_MCP_HOSTS allows (%s)", name, hosts)
 	}
@@ -71,7 +72,7 @@ func (s *Server) admitTarget(ctx context.Context, d *destination) error {
 		standing, name = unchanged.ssh, d.profile.Name
 	}
 	hosts := s.settings.Policy.Hosts
-	if err := s.admitName(name, d.profile != nil); err != nil || hosts.Empty() {
+	if err := s.admitName(name, d.profile != nil && !d.profile.RulesOnly); err != nil || hosts.Empty() {
 		return err
 	}
 	newKey := d.given.PrivateKeyPath != "" && d.ssh.KeyPath != standing.KeyPath

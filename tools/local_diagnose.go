@@ -129,6 +129,7 @@ func diagnose(ctx context.Context, c *call, in *diagnoseInput) (*diagnosis, erro
 		if err != nil {
 			return nil, err
 		}
+		c.server.checkRules(&report, d)
 		if config := report.Examine(wait, c.server.ssh, &d.ssh); config != nil {
 			success := ""
 			tested, err := c.test(ctx, d)
@@ -142,7 +143,7 @@ func diagnose(ctx context.Context, c *call, in *diagnoseInput) (*diagnosis, erro
 		}
 	} else {
 		report.Examine(wait, c.server.ssh, nil)
-		c.server.checkProfiles(&report)
+		c.server.checkRules(&report, nil)
 	}
 	result := &diagnosis{Overall: report.Overall(), Checks: report.Checks, Suggestions: report.Commands}
 	var failed []string
@@ -195,22 +196,6 @@ func servesSFTP(ctx context.Context, host *run.Host) bool {
 	defer cancel()
 	_, err := files.LocateBySFTP(ctx, host, []string{"."})
 	return err == nil
-}
-
-func (s *Server) checkProfiles(report *doctor.Report) {
-	profiles, err := s.profiles.Load()
-	var broken []string
-	for _, entry := range profiles.Broken() {
-		broken = append(broken, entry.Name+" is broken: "+entry.Reason)
-	}
-	switch {
-	case err != nil:
-		report.Fail("profiles", err)
-	case broken != nil:
-		report.Add("profiles", doctor.Warning, strings.Join(broken, "\n"))
-	case profiles != nil:
-		report.Add("profiles", doctor.OK, fmt.Sprintf("%d in %s", len(profiles.Names()), s.profiles.Path()))
-	}
 }
 
 func (d *diagnosis) text() string {

@@ -17,7 +17,7 @@ var gitCheckTool = define(spec[gitCheckInput, *gitCheck]{
 
 type gitCheckInput struct {
 	Host           string `json:"host"           role:"target" also:"profile"  default:"github.com" doc:"Or an alias"`
-	User           string `json:"user"           role:"target" also:"username" doc:"git by default"`
+	User           string `json:"user"           role:"target" also:"username" doc:"Default: the config's, or git"`
 	Port           int    `json:"port"           min:"1"       max:"65535"`
 	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
 }
@@ -40,8 +40,14 @@ func checkGit(ctx context.Context, c *call, _ *gitCheckInput) (*gitCheck, error)
 	defer cancel()
 	d := c.destination
 	// A profile's secret is for the user that the profile leads to.
-	if d.profile == nil || !d.profile.HasSecret() {
-		d.ssh.User = cmp.Or(d.ssh.User, "git")
+	if d.ssh.User == "" && (d.profile == nil || !d.profile.HasSecret()) {
+		configured, err := c.server.ssh.ConfigSetsUser(ctx, d.ssh)
+		if err != nil {
+			return nil, err
+		}
+		if !configured {
+			d.ssh.User = "git"
+		}
 	}
 	conn, err := c.lease(ctx, d)
 	if err != nil {
@@ -49,6 +55,9 @@ func checkGit(ctx context.Context, c *call, _ *gitCheckInput) (*gitCheck, error)
 	}
 	greeting, err := doctor.Greet(ctx, conn)
 	if err != nil {
+		if user := conn.Config.Get("user"); d.ssh.User == "" && user != "git" {
+			c.note("The user " + user + " comes from the ssh config. For a remote such as git@HOST, give user git.")
+		}
 		return nil, err
 	}
 	result := &gitCheck{Account: account(conn.Config), Key: greeting.Key, Greeting: c.validText([]byte(greeting.Text))}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ssh-mcp/openssh"
@@ -51,6 +52,28 @@ type hostKeyResult struct {
 	Fingerprint string   `json:"fingerprint"`
 	Old         []string `json:"old_fingerprints,omitempty"`
 	File        string   `json:"file,omitempty"`
+
+	Others []otherHostKey `json:"other_keys,omitempty" doc:"Of other types; not stored"`
+}
+
+type otherHostKey struct {
+	Type        string `json:"type"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// show makes key the one that the result is about.
+func (r *hostKeyResult) show(key openssh.HostKey, others []openssh.HostKey) {
+	r.Type, r.Fingerprint, r.Others = key.Type, key.Fingerprint, nil
+	for _, other := range others {
+		r.Others = append(r.Others, otherHostKey{other.Type, other.Fingerprint})
+	}
+}
+
+func (r *hostKeyResult) otherLines() (lines []string) {
+	for _, other := range r.Others {
+		lines = append(lines, "  Also shown: "+other.Type+" "+other.Fingerprint)
+	}
+	return lines
 }
 
 func (r *knownHostsResult) text() string {
@@ -67,6 +90,7 @@ func (r *knownHostsResult) text() string {
 		default:
 			lines = append(lines, fmt.Sprintf("The key of %s has changed, and nothing was replaced.\n  New: %s", key.Host, shown))
 		}
+		lines = append(lines, key.otherLines()...)
 		for _, old := range key.Old {
 			lines = append(lines, "  Old: "+old)
 		}
@@ -118,26 +142,75 @@ func (m *keyMender) mend(ctx context.Context, hop *openssh.Config) (*hostKeyResu
 	if err != nil {
 		return nil, err
 	}
-	result := &hostKeyResult{Host: hop.KnownHostsName(), Outcome: "known", Type: key.Type, Fingerprint: key.Fingerprint}
+	result := &hostKeyResult{Host: hop.KnownHostsName(), Outcome: "known"}
+	others := m.otherKeys(ctx, hop, key)
+	// Anyone can show a host's public keys, so a fingerprint vouches for no key but its own, and that one is stored.
+	at := slices.IndexFunc(others, func(other openssh.HostKey) bool { return other.Fingerprint == m.pinned })
+	if at >= 0 && key.Standing != openssh.KeyKnown {
+		key, others[at] = others[at], key
+	}
+	result.show(key, others)
 	pinned := m.pinned == key.Fingerprint
 	switch {
 	case pinned:
 		m.pinned = ""
+	case at >= 0:
+		m.pinned = ""
+		m.note("The given fingerprint is of another key than the trusted one, and does not vouch for it. To trust that " +
+			"key instead, remove the known one with ssh-keygen -R and call again.")
 	case m.pinned != "" && key.Standing != openssh.KeyKnown:
-		return nil, fmt.Errorf("%s shows the key %s, and not %s, so nothing was changed for it", result.Host, key.Fingerprint, m.pinned)
+		problem := fmt.Sprintf("%s shows the key %s, and not %s, so nothing was changed for it",
+			result.Host, key.Fingerprint, m.pinned)
+		return nil, errors.New(strings.Join(append([]string{problem}, result.otherLines()...), "\n"))
 	}
 	switch key.Standing {
 	case openssh.KeyChanged:
 		result.Outcome = "changed"
-		return result, m.replace(ctx, hop, key, pinned, result)
+		err = m.replace(ctx, hop, key, pinned, result)
 	case openssh.KeyUnknown:
-		if result.File, err = doctor.AddHostKey(hop, key); err != nil {
+		if result.File, err = m.store(ctx, hop, &key); err != nil {
 			return nil, err
 		}
 		result.Outcome = "added"
 	case openssh.KeyKnown:
+		return result, nil
 	}
-	return result, nil
+	if at >= 0 && err == nil {
+		m.checkChoice(ctx, hop, key)
+	}
+	return result, err
+}
+
+// otherKeys scans for keys of other types where they can matter: for a key that is new or changed, unless the caller
+// has confirmed that very key, and for a fingerprint that nothing else on the route can match.
+func (m *keyMender) otherKeys(ctx context.Context, hop *openssh.Config, key openssh.HostKey) []openssh.HostKey {
+	lastChance := m.pinned != "" && hop == m.conn.Config
+	if m.pinned == key.Fingerprint || key.Standing == openssh.KeyKnown && !lastChance {
+		return nil
+	}
+	others, err := doctor.ScanOtherKeys(ctx, m.server.ssh, hop, key)
+	if err != nil {
+		m.note(fmt.Sprintf("Keys of other types were not checked for %s: %v", hop.KnownHostsName(), err))
+	}
+	return others
+}
+
+// store adds a key to known_hosts, and returns the file.
+func (m *keyMender) store(ctx context.Context, hop *openssh.Config, key *openssh.HostKey) (string, error) {
+	if key.Entry == "" || key.Standing == openssh.KeyChanged {
+		if err := m.conn.FetchHostKey(ctx, hop, key); err != nil {
+			return "", err
+		}
+	}
+	return doctor.AddHostKey(hop, *key)
+}
+
+// checkChoice warns if ssh does not ask for the type of key that was stored. It does, unless the config sets an order.
+func (m *keyMender) checkChoice(ctx context.Context, hop *openssh.Config, stored openssh.HostKey) {
+	if now, err := m.conn.CheckHostKey(ctx, hop); err == nil && now.Standing != openssh.KeyKnown {
+		m.note(fmt.Sprintf("ssh still asks %s for its %s key. Put %s first in HostKeyAlgorithms.",
+			hop.KnownHostsName(), now.Type, stored.Type))
+	}
 }
 
 func (m *keyMender) replace(ctx context.Context, hop *openssh.Config, key openssh.HostKey, pinned bool, result *hostKeyResult) error {
@@ -153,10 +226,7 @@ func (m *keyMender) replace(ctx context.Context, hop *openssh.Config, key openss
 	if err := m.confirmChange(ctx, result, pinned); err != nil {
 		return err
 	}
-	if err := m.conn.FetchHostKey(ctx, hop, &key); err != nil {
-		return err
-	}
-	if result.File, err = doctor.AddHostKey(hop, key); err != nil {
+	if result.File, err = m.store(ctx, hop, &key); err != nil {
 		return err
 	}
 	result.Outcome = "replaced"
@@ -170,8 +240,15 @@ func (m *keyMender) confirmChange(ctx context.Context, key *hostKeyResult, pinne
 		return fmt.Errorf("the key of %s has changed too. Call again to have the user confirm it", key.Host)
 	}
 	m.asked = true
-	err := m.confirm(ctx, fmt.Sprintf("The host key of %s has changed. Either the host was rebuilt, or someone is intercepting the connection.\nOld: %s\nNew: %s\nTrust the new key?",
-		key.Host, strings.Join(key.Old, ", "), key.Fingerprint))
+	question := fmt.Sprintf("The host key of %s has changed. Either the host was rebuilt, or someone is intercepting "+
+		"the connection.\nOld: %s\nNew: %s\n", key.Host, strings.Join(key.Old, ", "), key.Fingerprint)
+	orOther := ""
+	if len(key.Others) > 0 {
+		question += strings.Join(key.otherLines(), "\n") +
+			"\nIf you can check only one of those, say no, and give its fingerprint to the agent.\n"
+		orOther = ". If they can confirm only a key of another type, give that fingerprint, and that key is stored"
+	}
+	err := m.confirm(ctx, question+"Trust the new key?")
 	switch {
 	case errors.Is(err, errDeclined):
 		return fmt.Errorf("the changed key of %s was not replaced: %w", key.Host, err)
@@ -181,7 +258,8 @@ func (m *keyMender) confirmChange(ctx context.Context, key *hostKeyResult, pinne
 		return fmt.Errorf("the changed key of %s was not replaced: under SSH_MCP_GUARD=ask only the user can confirm it, and %w. They can remove the old key with ssh-keygen -R", key.Host, err)
 	case !pinned:
 		return fmt.Errorf("the key of %s has changed: either the host was rebuilt, or someone is intercepting the connection. "+
-			"Show the user both fingerprints. Only if they confirm the new one, call again with fingerprint %q", key.Host, key.Fingerprint)
+			"Show the user both fingerprints. Only if they confirm the new one, call again with fingerprint %q%s",
+			key.Host, key.Fingerprint, orOther)
 	}
 	return nil
 }

@@ -84,12 +84,20 @@ func (s *Server) knownHosts() (hosts []knownHost, notes []string, err error) {
 	return hosts, notes, nil
 }
 
-func listHosts(_ context.Context, c *call, in *hostsInput) (*hostsResult, error) {
+func listHosts(ctx context.Context, c *call, in *hostsInput) (*hostsResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+	defer cancel()
+	verdict := make(chan error, 1)
+	go func() { verdict <- c.server.ssh.CheckConfig(ctx) }()
 	hosts, notes, err := c.server.knownHosts()
 	if err != nil {
 		return nil, err
 	}
+	if err := <-verdict; err != nil {
+		c.note("ssh did not accept its config, so hosts may be missing here or fail: " + err.Error())
+	}
 	c.note(notes...)
+	c.note(c.server.ruleFindings(nil)...)
 	known := len(hosts)
 	if filter := strings.ToLower(strings.TrimSpace(in.Filter)); filter != "" {
 		patterns, _ := policy.ParseHostPatterns(filter)

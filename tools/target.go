@@ -85,6 +85,8 @@ func (s *Server) destination(t target) (*destination, error) {
 	}
 	d := &destination{given: t, name: strings.TrimSpace(cmp.Or(t.Host, t.Profile))}
 	switch {
+	case openssh.HoldsPassword(d.name):
+		return nil, openssh.ErrPasswordInName
 	case d.name == "" && len(profiles.Names()) > 0:
 		return nil, fmt.Errorf("give host or profile: there is no default. The profiles are: %s", strings.Join(profiles.Names(), ", "))
 	case d.name == "":
@@ -106,6 +108,12 @@ func (s *Server) destination(t target) (*destination, error) {
 		return nil, fmt.Errorf("the user is given twice, as %q in the host and as username %q", user, t.Username)
 	}
 	d.ssh = openssh.Target{Host: host, User: cmp.Or(user, t.Username), Port: t.Port, KeyPath: t.PrivateKeyPath, Password: openssh.Secret(t.Password)}
+	if !isProfile {
+		found, isProfile, err = profiles.RulesFor(host)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if isProfile {
 		if err := d.apply(found); err != nil {
 			return nil, err

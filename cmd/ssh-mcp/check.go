@@ -44,6 +44,10 @@ func check(ctx context.Context, settings tools.Settings, operands []string) (int
 	} else if len(decision.Open) > 0 {
 		status, lines = exitUndecided, append([]string{"undecided"}, decision.Open...)
 	}
-	_, err = fmt.Println(strings.Join(append(lines, decision.Remarks...), "\n"))
+	lines = append(lines, decision.Remarks...)
+	for _, finding := range decision.Findings {
+		lines = append(lines, "warning: "+finding)
+	}
+	_, err = fmt.Println(strings.Join(lines, "\n"))
 	return status, err
 }

@@ -86,6 +86,9 @@ func (r *Report) Examine(ctx context.Context, client *openssh.Client, target *op
 		return nil
 	}
 	config, err := client.Resolve(ctx, *cmp.Or(target, &anyHost))
+	if flaws := client.ConfigText().Flaws; len(flaws) > 0 && (target == nil || !target.IgnoreConfig) {
+		r.Add("config text", Warning, strings.Join(flaws, "\n"))
+	}
 	if err != nil {
 		r.Fail("config", err)
 		return nil
@@ -138,6 +141,9 @@ func (r *Report) checkClient(ctx context.Context, client *openssh.Client) bool {
 		_, err := client.Program(name)
 		return err == nil
 	})
+	if full := client.DiskProblem(); full != "" {
+		r.Add("disk", Warning, full+"; free some space")
+	}
 	switch {
 	case !supported:
 		r.Add("client", Warning, version+"; OpenSSH 8.4 or later is needed to answer prompts")

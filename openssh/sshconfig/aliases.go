@@ -30,6 +30,8 @@ const (
 // block is a Host or Match line, or nil for the lines before the first.
 type block struct {
 	header *Line
+	// host is nil where the text does not tell which hosts are meant, as for a Match.
+	host *hostBlock
 	// outer is the block that holds include, the line that brought in this block's file.
 	outer   *block
 	include *Line
@@ -40,48 +42,13 @@ func (b *block) appliesTo(name string) certainty {
 		return always
 	}
 	own := perhaps
-	if args := b.header.Args; b.header.Keyword == "host" {
-		own = matchHost(args, name)
-	} else if len(args) == 1 && strings.EqualFold(args[0], "all") {
+	switch args := b.header.Args; {
+	case b.host != nil && !b.host.matches(name):
+		return never
+	case b.host != nil, len(args) == 1 && strings.EqualFold(args[0], "all"):
 		own = always
 	}
 	return min(own, b.outer.appliesTo(name))
-}
-
-func matchHost(patterns []string, name string) certainty {
-	found := never
-	for _, pattern := range patterns {
-		if negated, ok := strings.CutPrefix(pattern, "!"); ok && matchWildcards(negated, name) {
-			return never
-		} else if !ok && matchWildcards(pattern, name) {
-			found = always
-		}
-	}
-	return found
-}
-
-// matchWildcards knows * and ?, and unlike path.Match nothing else.
-func matchWildcards(pattern, name string) bool {
-	p, n, star, resume := 0, 0, -1, 0
-	for n < len(name) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			p++
-			star, resume = p, n
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p, n = p+1, n+1
-		case star >= 0:
-			resume++
-			p, n = star, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(pattern[p:], "*") == ""
-}
-
-func isPattern(word string) bool {
-	return word == "" || word[0] == '!' || strings.ContainsAny(word, "*?")
 }
 
 // setting is a HostName, User or Port line.
@@ -123,10 +90,10 @@ func (l *lister) walk(file string, outer *block, include *Line) {
 	for i := range lines {
 		switch line := &lines[i]; line.Keyword {
 		case "match":
-			current = &block{line, outer, include}
+			current = &block{header: line, outer: outer, include: include}
 		case "host":
-			current = &block{line, outer, include}
-			l.addAliases(current, commentsAround(lines, i))
+			current = &block{header: line, host: decodeHost(withComments(lines, i)), outer: outer, include: include}
+			l.addAliases(current)
 		case "include":
 			for _, included := range line.included {
 				l.walk(included, current, line)
@@ -137,9 +104,13 @@ func (l *lister) walk(file string, outer *block, include *Line) {
 	}
 }
 
-func (l *lister) addAliases(b *block, comment string) {
+func (l *lister) addAliases(b *block) {
+	if b.host == nil {
+		return
+	}
+	comment := b.host.description()
 	for _, name := range b.header.Args {
-		if isPattern(name) || matchHost(b.header.Args, name) == never {
+		if isPattern(name) || !b.host.matches(name) {
 			continue
 		}
 		alias := Alias{Name: name, Comment: comment}
@@ -203,8 +174,8 @@ func (l *lister) fill(alias *Alias) {
 	}
 }
 
-// commentsAround joins the comments that touch the Host line at index at.
-func commentsAround(lines []Line, at int) string {
+// withComments returns the Host line at index at, and the comment lines that touch it.
+func withComments(lines []Line, at int) []Line {
 	touches := func(i, neighbour int) bool {
 		return i >= 0 && i < len(lines) && lines[i].Keyword == "" && lines[i].Number-lines[neighbour].Number == i-neighbour
 	}
@@ -219,29 +190,7 @@ func commentsAround(lines []Line, at int) string {
 	if last+1 < len(lines) && lines[last+1].Keyword == "host" {
 		last = at
 	}
-	var comments []string
-	for _, line := range lines[first : last+1] {
-		if comment := strings.Trim(line.Comment, "#=-* \t"); comment != "" && describes(comment) {
-			comments = append(comments, comment)
-		}
-	}
-	return strings.Join(comments, "; ")
-}
-
-// describes reports whether a comment is worth showing. A line that was commented out is not, and
-// one that may be a note of a password must not be.
-func describes(comment string) bool {
-	lower := strings.ToLower(comment)
-	secret := slices.ContainsFunc([]string{"passw", "passphrase", "pass:", "pass=", "pwd", "pw:", "pw=", "secret", "token"}, func(word string) bool {
-		return strings.Contains(lower, word)
-	})
-	switch line := parseLine(comment); line.Keyword {
-	case "host", "hostname", "user", "port", "identityfile":
-		return !secret && len(line.Args) != 1
-	case "proxyjump", "proxycommand", "localforward", "forwardagent":
-		return false
-	}
-	return !secret
+	return lines[first : last+1]
 }
 
 // Advice says why ssh does not know a trapped alias, and how to mend that.

@@ -44,7 +44,7 @@ type Snapshot struct {
 	Digest [sha256.Size]byte
 	// Volatile says that ssh -G can answer differently although no file has changed.
 	Volatile bool
-	// Flaws are sentences on faults that make ssh refuse the whole config. Only ssh finds them all.
+	// Flaws are sentences on faults that keep ssh from reading the config. Only ssh finds them all.
 	Flaws []string
 
 	cyclic  bool
@@ -89,12 +89,16 @@ func (s *Snapshot) readFile(path, includeDir string) {
 	if marked {
 		s.Flaws = append(s.Flaws, path+" starts with a byte order mark, so ssh refuses the whole config. Save it as UTF-8 without one.")
 	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		s.Flaws = append(s.Flaws, path+" holds NUL bytes, as a file in UTF-16 does, and ssh cannot read that. Save it as UTF-8.")
+	}
 	s.reading[path] = true
 	defer delete(s.reading, path)
 	lines := make([]Line, 0, bytes.Count(text, []byte("\n"))+1)
 	number := 0
 	for raw := range strings.Lines(string(text)) {
 		number++
+		raw, _, _ = strings.Cut(raw, "\x00") // where ssh ends the line
 		line := parseLine(raw)
 		if line.Keyword == "" && line.Comment == "" {
 			continue

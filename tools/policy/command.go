@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dlclark/regexp2"
+
 	"ssh-mcp/tools/policy/guard"
 	"ssh-mcp/tools/policy/script"
 )
@@ -23,7 +25,9 @@ type Command struct {
 
 // Check applies the lists to a command. The error is a *Refusal, and never
 // shows a value of Env or any of Stdin.
-func (l Lists) Check(command Command) error {
+func (l Lists) Check(command Command) error { return l.check(command, time.Now().Add(matchBudget)) }
+
+func (l Lists) check(command Command, deadline time.Time) error {
 	if !l.Set() {
 		return nil
 	}
@@ -34,7 +38,6 @@ func (l Lists) Check(command Command) error {
 		}
 		return &Refusal{rule, fmt.Sprintf("shell %.80q is refused: with %s set, shell can only be sh or bash", command.Shell, list.name)}
 	}
-	deadline := time.Now().Add(matchBudget)
 	if l.Whitelist.Set() {
 		if why := l.Whitelist.admit(command, deadline); why != "" {
 			return &Refusal{RuleWhitelist, fmt.Sprintf("%s refuses the command: %s. Its patterns are: %s", l.Whitelist.name, why, l.Whitelist)}
@@ -75,6 +78,22 @@ func (c Command) prefix() subject {
 	return prefix
 }
 
+func (l List) forbidLine(line []rune, deadline time.Time) string {
+	for _, pattern := range l.patterns {
+		for _, reading := range [...]*regexp2.Regexp{pattern.regexp, pattern.meant} {
+			if reading == nil {
+				continue
+			}
+			if matched, err := reading.MatchRunes(line); matched {
+				return fmt.Sprintf("it matches the pattern /%s/", reading)
+			} else if err != nil || time.Now().After(deadline) {
+				return pattern.tooSlow()
+			}
+		}
+	}
+	return ""
+}
+
 // forbid says why the blacklist refuses the command, or returns "".
 func (l List) forbid(command Command, deadline time.Time) string {
 	prefix, seen := string(command.prefix().text), map[string]bool{}
@@ -84,12 +103,8 @@ func (l List) forbid(command Command, deadline time.Time) string {
 				continue
 			}
 			seen[line] = true
-			for _, pattern := range l.patterns {
-				if matched, err := pattern.regexp.MatchString(line); err != nil || time.Now().After(deadline) {
-					return pattern.tooSlow()
-				} else if matched {
-					return fmt.Sprintf("it matches the pattern /%s/", pattern.source)
-				}
+			if why := l.forbidLine([]rune(line), deadline); why != "" {
+				return why
 			}
 		}
 		return ""

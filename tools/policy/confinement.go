@@ -96,7 +96,7 @@ func (c Confinement) CheckLink(link Link) error {
 	if link.Real == "" {
 		return pathRefusal(link.Written, "cannot be followed to its end, so pathSecurity cannot judge it")
 	}
-	places := PathRules{Allowed: c.rules.Allowed, Denied: c.rules.Denied}
+	places := PathRules{Allowed: c.rules.Allowed, Denied: c.rules.Denied, DeniedGlobs: c.rules.DeniedGlobs}
 	if err := places.Check(link.Real); err != nil {
 		return fmt.Errorf("%w; %q leads there by a link", err, link.Written)
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,10 @@ import (
 // CheckForeign adds to Check for a host whose shell is unknown. POSIX quotes and comments hide
 // nothing from cmd.exe or a router, so the whitelist must also admit what follows every separator.
 func (l Lists) CheckForeign(command Command) error {
+	return l.checkForeign(command, time.Now().Add(matchBudget))
+}
+
+func (l Lists) checkForeign(command Command, deadline time.Time) error {
 	list := l.Whitelist
 	if !list.Set() || list.spellsOut(command.Text) {
 		return nil
@@ -19,13 +24,12 @@ func (l Lists) CheckForeign(command Command) error {
 	if at := strings.IndexAny(command.Text, "<>(){}`%"); at >= 0 {
 		return refuse(fmt.Sprintf("%q could start a command or write a file", command.Text[at]))
 	}
-	deadline := time.Now().Add(matchBudget)
 	for piece := range strings.FieldsFuncSeq(command.Text, func(r rune) bool { return strings.ContainsRune("&|;\n", r) }) {
 		if piece = strings.TrimSpace(piece); piece == "" {
 			continue
 		}
-		if matched, _ := list.matches(subject{text: []byte(piece)}, deadline); !matched {
-			return refuse(fmt.Sprintf("%.200q matches no pattern", piece))
+		if matched, why := list.matches(subject{text: []byte(piece)}, deadline); !matched {
+			return refuse(cmp.Or(why, fmt.Sprintf("%.200q matches no pattern", piece)))
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // HostPatterns is a pattern list as ssh_config(5) has them: * and ? are
@@ -15,14 +14,16 @@ import (
 type HostPatterns struct {
 	source           string
 	include, exclude []*regexp.Regexp
+	findings         []string
 }
 
 var wildcards = strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
 
 // ParseHostPatterns reads patterns separated by commas or blanks.
 func ParseHostPatterns(list string) (HostPatterns, error) {
-	fields := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	fields := splitHosts(list)
 	patterns := HostPatterns{source: strings.Join(fields, ",")}
+	fields, patterns.findings = withMeantExclusions(fields)
 	for _, field := range fields {
 		glob, negated := strings.CutPrefix(field, "!")
 		if glob == "" || strings.ContainsAny(glob, `!@/;"'[]`) {
@@ -57,6 +58,9 @@ func (p HostPatterns) Excludes(host string) bool { return matchesHost(p.exclude,
 
 // HasExclusions reports whether any pattern starts with !.
 func (p HostPatterns) HasExclusions() bool { return len(p.exclude) > 0 }
+
+// Findings are sentences on each exclusion that no host could match as written.
+func (p HostPatterns) Findings() []string { return p.findings }
 
 // String returns the patterns, separated by commas.
 func (p HostPatterns) String() string { return p.source }

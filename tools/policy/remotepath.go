@@ -14,6 +14,8 @@ type PathRules struct {
 	Allowed []string
 	// Denied places win over allowed ones.
 	Denied []string
+	// DeniedGlobs are denied too, with all that is below a match. [PathRules.Deny] makes them.
+	DeniedGlobs []string
 	// MaxLength limits a path's characters, unless it is zero.
 	MaxLength int
 	// NoTraversal refuses a path that is written with a ".." component.
@@ -22,12 +24,12 @@ type PathRules struct {
 
 // Set reports whether the rules can refuse anything.
 func (r PathRules) Set() bool {
-	return len(r.Allowed) > 0 || len(r.Denied) > 0 || r.MaxLength > 0 || r.NoTraversal
+	return len(r.Allowed) > 0 || len(r.Denied)+len(r.DeniedGlobs) > 0 || r.MaxLength > 0 || r.NoTraversal
 }
 
 // Check judges an absolute path as it is written. It resolves no link.
 func (r PathRules) Check(absolute string) error {
-	if !path.IsAbs(absolute) && len(r.Allowed)+len(r.Denied) > 0 {
+	if !path.IsAbs(absolute) && len(r.Allowed)+len(r.Denied)+len(r.DeniedGlobs) > 0 {
 		return pathRefusal(absolute, "is not absolute, so pathSecurity cannot judge it")
 	}
 	if r.NoTraversal && strings.Contains("/"+absolute+"/", "/../") {
@@ -41,6 +43,11 @@ func (r PathRules) Check(absolute string) error {
 		// To macOS and Windows, another case is the same file.
 		if within(strings.ToLower(clean), strings.ToLower(denied)) {
 			return pathRefusal(clean, fmt.Sprintf("is within %s, which pathSecurity.deniedPaths lists", denied))
+		}
+	}
+	for _, glob := range r.DeniedGlobs {
+		if matchesFolderOf(strings.ToLower(glob), strings.ToLower(clean)) {
+			return pathRefusal(clean, fmt.Sprintf("is within %s, which the profile denies", glob))
 		}
 	}
 	for _, allowed := range r.Allowed {

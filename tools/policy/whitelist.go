@@ -119,8 +119,9 @@ func unsoundInProgram(written string) int {
 
 // matches reports whether a pattern matches soundly, or why none could be tried.
 func (l List) matches(of subject, deadline time.Time) (matched bool, why string) {
+	line := []rune(string(of.text))
 	for _, pattern := range l.patterns {
-		match, err := pattern.regexp.FindStringMatch(string(of.text))
+		match, err := pattern.regexp.FindRunesMatch(line)
 		for ; match != nil && time.Now().Before(deadline); match, err = pattern.regexp.FindNextMatch(match) {
 			// The match counts in characters.
 			end := 0

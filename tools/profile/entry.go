@@ -39,7 +39,8 @@ type pathSecurity struct {
 	AllowTraversal *bool    `json:"allowTraversal"`
 }
 
-func (e entry) profile(name string) (Profile, error) {
+// profile reads the keys that are spelt as documented. r takes what there is to report, and any key given twice.
+func (e entry) profile(name string, r *reading) (Profile, error) {
 	profile := Profile{
 		Name:                  name,
 		Host:                  strings.TrimSpace(e.Host),
@@ -55,6 +56,10 @@ func (e entry) profile(name string) (Profile, error) {
 	if !slices.Contains([]string{"", "yes", "accept-new", "no"}, e.StrictHostKeyChecking) {
 		return Profile{}, fmt.Errorf(`strictHostKeyChecking is %q, but must be "yes", "accept-new" or "no"`, e.StrictHostKeyChecking)
 	}
+	// Beside another credential, a colon is part of the user's name, as at some gateways.
+	if openssh.HoldsPassword(profile.Host) && profile.PrivateKeyPath == "" && !profile.HasSecret() {
+		return Profile{}, errors.New("host seems to hold a password. Put that in the secrets file, or a user with a colon in username")
+	}
 	var err error
 	if profile.Port, err = parsePort(e.Port); err != nil {
 		return Profile{}, err
@@ -65,7 +70,10 @@ func (e entry) profile(name string) (Profile, error) {
 	if profile.Lists.Blacklist, err = parseList("commandBlacklist", name, e.CommandBlacklist); err != nil {
 		return Profile{}, err
 	}
-	if profile.Paths, err = parsePathSecurity(e.PathSecurity); err != nil {
+	if e.CommandWhitelist != nil && !profile.Lists.Whitelist.Set() {
+		r.report("commandWhitelist has no pattern, so it refuses nothing")
+	}
+	if profile.Paths, err = parsePathSecurity(e.PathSecurity, r); err != nil {
 		return Profile{}, fmt.Errorf("pathSecurity: %w", err)
 	}
 	return profile, nil
@@ -103,22 +111,27 @@ func parseList(key, profile string, raw json.RawMessage) (policy.List, error) {
 	return list, err
 }
 
-func parsePathSecurity(raw json.RawMessage) (policy.PathRules, error) {
+func parsePathSecurity(raw json.RawMessage, r *reading) (policy.PathRules, error) {
 	if raw == nil {
 		return policy.PathRules{}, nil
 	}
 	var written pathSecurity
-	unknown, err := decodeObject(raw, &written)
+	others, err := decodeObject(raw, &written)
 	if err != nil {
 		return policy.PathRules{}, err
 	}
-	if len(unknown) > 0 {
+	for _, other := range others {
+		r.others = append(r.others, other.within("pathSecurity"))
+	}
+	if written.AllowedPaths != nil && len(written.AllowedPaths) == 0 {
+		r.report("pathSecurity.allowedPaths is empty, so it allows every path")
+	}
+	if unknown := unknownKeys(others); len(unknown) > 0 {
 		// A mistyped rule must not pass for no rule.
 		return policy.PathRules{}, fmt.Errorf("%q is not one of allowedPaths, deniedPaths, maxPathLength and allowTraversal", unknown[0])
 	}
 	rules := policy.PathRules{
 		Allowed:     written.AllowedPaths,
-		Denied:      written.DeniedPaths,
 		NoTraversal: written.AllowTraversal != nil && !*written.AllowTraversal,
 	}
 	if written.MaxPathLength != nil {
@@ -126,7 +139,7 @@ func parsePathSecurity(raw json.RawMessage) (policy.PathRules, error) {
 			return policy.PathRules{}, fmt.Errorf("maxPathLength is %d, but must be positive", rules.MaxLength)
 		}
 	}
-	for _, places := range [][]string{rules.Allowed, rules.Denied} {
+	for _, places := range [][]string{rules.Allowed, written.DeniedPaths} {
 		for i, place := range places {
 			if !path.IsAbs(place) || strings.Contains(place, "*") {
 				return policy.PathRules{}, fmt.Errorf("%q must be an absolute path without wildcards; it covers everything below it", place)
@@ -134,22 +147,52 @@ func parsePathSecurity(raw json.RawMessage) (policy.PathRules, error) {
 			places[i] = path.Clean(strings.TrimSpace(place))
 		}
 	}
+	for _, place := range written.DeniedPaths {
+		r.denyPath(&rules, "pathSecurity.deniedPaths", place)
+	}
 	return rules, nil
 }
 
 var keySeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// decodeObject fills the struct that into points to, and returns the keys that
-// match no field. Case and separators in a key do not count, so "read_only"
+// fold gives one spelling to a key.
+func fold(key string) string { return strings.ToLower(keySeparators.Replace(key)) }
+
+// member is a key of a JSON object that no field took, with its value.
+type member struct {
+	// key has the keys of the objects around it in front, joined by dots.
+	key   string
+	value json.RawMessage
+	// repeated says that the object has the key in another spelling too, which the field took.
+	repeated bool
+}
+
+func (m member) within(parent string) member {
+	m.key = parent + "." + m.key
+	return m
+}
+
+func unknownKeys(members []member) (keys []string) {
+	for _, m := range members {
+		if !m.repeated {
+			keys = append(keys, m.key)
+		}
+	}
+	return keys
+}
+
+// decodeObject fills the struct that into points to, and returns the members
+// that no field took. Case and separators in a key do not count, so "read_only"
 // cannot be taken for no rule. A null is absent, and a key that starts with _,
 // $ or / is a comment.
-func decodeObject(raw json.RawMessage, into any) (unknown []string, err error) {
+func decodeObject(raw json.RawMessage, into any) (others []member, err error) {
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(raw, &object); err != nil {
 		return nil, fmt.Errorf("it %w", describeMismatch(err))
 	}
 	target := reflect.ValueOf(into).Elem()
 	fields := reflect.VisibleFields(target.Type())
+	taken := map[int]string{} // the key, by the field's index
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if isComment(key) || string(object[key]) == "null" {
 			continue
@@ -158,15 +201,19 @@ func decodeObject(raw json.RawMessage, into any) (unknown []string, err error) {
 			return !field.Anonymous && strings.EqualFold(field.Tag.Get("json"), keySeparators.Replace(key))
 		})
 		if at < 0 {
-			unknown = append(unknown, key)
+			others = append(others, member{key: key, value: object[key]})
 			continue
 		}
+		if earlier, repeated := taken[at]; repeated {
+			others = append(others, member{earlier, object[earlier], true})
+		}
+		taken[at] = key
 		mismatch := json.Unmarshal(object[key], target.FieldByIndex(fields[at].Index).Addr().Interface())
 		if mismatch != nil && err == nil {
 			err = fmt.Errorf("%s %w", key, describeMismatch(mismatch))
 		}
 	}
-	return unknown, err
+	return others, err
 }
 
 // describeMismatch words a type error in JSON's terms. It leaves the value

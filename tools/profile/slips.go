@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A file may hold keys for other programs, so unknown ones are passed over. That must not turn a slip into no rule.
+// A file may hold keys for other programs, so an unknown one is no error, unless it is one of the slips here.
 
 var (
 	ruleKeys = []string{"readOnly", "commandWhitelist", "commandBlacklist", "pathSecurity"}
@@ -23,7 +23,7 @@ var (
 // checkNoRuleIsMeant refuses keys that mean nothing where they stand, but look like a rule.
 func checkNoRuleIsMeant(keys []string) error {
 	for _, key := range keys {
-		folded := strings.ToLower(keySeparators.Replace(key))
+		folded := fold(key)
 		meant := strayRules[folded]
 		if at := slices.IndexFunc(ruleKeys, func(rule string) bool { return oneSlipApart(folded, strings.ToLower(rule)) }); at >= 0 {
 			meant = ruleKeys[at]

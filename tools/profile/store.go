@@ -28,6 +28,10 @@ type Profile struct {
 	ReadOnly bool
 	Lists    policy.Lists
 	Paths    policy.PathRules
+	// NoSudo refuses the sudo argument of every tool.
+	NoSudo bool
+	// RulesOnly marks an entry without a host. It binds the host of its name, and makes none reachable.
+	RulesOnly bool
 }
 
 // HasSecret reports whether the profile holds a password or a passphrase.
@@ -45,6 +49,18 @@ type Set struct {
 	profiles map[string]Profile
 	broken   map[string]string
 	files    []string
+	// hostless are the entries that have rules and no host.
+	hostless map[string]hostlessEntry
+	// findings are by the name of the entry, and fileFindings about no entry.
+	findings     map[string][]string
+	fileFindings []string
+	// unusedSecrets has a sentence for each secrets file with entries that no profile takes.
+	unusedSecrets []string
+}
+
+type hostlessEntry struct {
+	profile Profile
+	err     error
 }
 
 // Lookup finds a profile. For a broken one it reports true and an error.
@@ -57,6 +73,18 @@ func (s *Set) Lookup(name string) (Profile, bool, error) {
 	}
 	found, ok := s.profiles[name]
 	return found, ok, nil
+}
+
+// RulesFor finds the rules of an entry that has no host, as a profile that leads to the host of that name.
+func (s *Set) RulesFor(name string) (Profile, bool, error) {
+	if s == nil {
+		return Profile{}, false, nil
+	}
+	entry, found := s.hostless[name]
+	if entry.err != nil {
+		return Profile{}, true, fmt.Errorf("the rules for %q in %s are broken: %w", name, s.files[0], entry.err)
+	}
+	return entry.profile, found, nil
 }
 
 // Names lists the usable profiles in order.

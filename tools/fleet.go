@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +24,11 @@ var multiExecTool = define(spec[multiExecInput, *fleetResult]{
 	handle: executeOnFleet,
 })
 
-const maxHosts = 1000
+const (
+	maxHosts = 1000
+	// maxHostName is room for a user's name and the longest name in DNS.
+	maxHostName = 1024
+)
 
 type multiExecInput struct {
 	Hosts   []string          `json:"hosts"   required:"true" max:"1000" role:"target" doc:"Names, or patterns over known hosts: web-*, !web-3"`
@@ -41,12 +46,34 @@ type multiExecInput struct {
 }
 
 func (in *multiExecInput) validate() error {
+	// An item can be a list itself, which decoding has not counted. Spaces separate patterns too.
+	count := 0
+	for i, item := range in.Hosts {
+		for name := range strings.FieldsFuncSeq(item, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+			count++
+			if count > maxHosts {
+				return fmt.Errorf("no host was contacted: hosts is over the limit of %d names and patterns", maxHosts)
+			}
+			if len(name) > maxHostName {
+				return fmt.Errorf("no host was contacted: a name in hosts[%d] is over the limit of %d bytes", i, maxHostName)
+			}
+		}
+	}
 	return run.Command{Text: in.Command, Env: in.Env, Dir: in.Cwd}.Validate()
 }
 
 // fleetTargets returns each host once, in the order given.
 func (in *multiExecInput) fleetTargets(s *Server) ([]target, error) {
 	var names, exclusions []string
+	seen := map[string]bool{}
+	add := func(more ...string) {
+		for _, name := range more {
+			if !seen[name] {
+				seen[name] = true
+				names = append(names, name)
+			}
+		}
+	}
 	known := sync.OnceValues(func() ([]knownHost, error) {
 		hosts, _, err := s.knownHosts()
 		return slices.DeleteFunc(hosts, func(host knownHost) bool { return !s.reachable(host.Name, host.Source == "profile") }), err
@@ -65,9 +92,9 @@ func (in *multiExecInput) fleetTargets(s *Server) ([]target, error) {
 				if err != nil {
 					return nil, fmt.Errorf("no host was contacted: %w", err)
 				}
-				names = append(names, matched...)
+				add(matched...)
 			case name != "":
-				names = append(names, name)
+				add(name)
 			}
 		}
 	}
@@ -75,19 +102,17 @@ func (in *multiExecInput) fleetTargets(s *Server) ([]target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no host was contacted: %w", err)
 	}
-	var targets []target
-	seen := map[string]bool{}
-	for _, name := range names {
-		if !seen[name] {
-			seen[name] = true
-			targets = append(targets, target{Host: name, Port: in.Port, Username: in.Username, PrivateKeyPath: in.PrivateKeyPath, Password: in.Password})
-		}
-	}
 	switch {
-	case len(targets) == 0:
+	case len(names) == 0:
 		return nil, errors.New("hosts names no host")
-	case len(targets) > maxHosts:
-		return nil, fmt.Errorf("no host was contacted: hosts names %d, over the limit of %d a call", len(targets), maxHosts)
+	case len(names) > maxHosts:
+		return nil, fmt.Errorf("no host was contacted: hosts names %d, over the limit of %d a call", len(names), maxHosts)
+	}
+	var targets []target
+	for _, name := range names {
+		targets = append(targets, target{
+			Host: name, Port: in.Port, Username: in.Username, PrivateKeyPath: in.PrivateKeyPath, Password: in.Password,
+		})
 	}
 	return targets, nil
 }

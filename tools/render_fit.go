@@ -70,7 +70,8 @@ func (c *call) pageLines(asked int) int {
 
 // cut keeps both ends of text, since a failure's cause comes first and an outcome last. id holds all of it.
 func (l textLimit) cut(text, id string) string {
-	const layout = "%s[… %d bytes left out …]\n%s[cut at %d of %d bytes; for the rest, call ssh_output with id %q and byte_offset %[4]d]"
+	const layout = "%s[… %d bytes left out …]\n" +
+		"%s[cut at %d of %d bytes; for the rest, call ssh_output with id %q and byte_offset %[4]d]"
 	l = l.without(layout + strings.Repeat(" ", 64) + "\n\n\n")
 	whole := []byte(text)
 	head, tail := spool.CutEnd(whole, l.bytes*3/4), spool.CutStart(whole, l.bytes/4)
@@ -79,5 +80,6 @@ func (l textLimit) cut(text, id string) string {
 		lines := strings.SplitAfter(string(tail), "\n")
 		tail = []byte(strings.Join(lines[max(0, len(lines)-1-l.lines/4):], ""))
 	}
-	return fmt.Sprintf(layout, endLine(string(head)), len(text)-len(head)-len(tail), endLine(string(tail)), len(head), len(text), id)
+	leftOut := len(text) - len(head) - len(tail)
+	return fmt.Sprintf(layout, endLine(string(head)), leftOut, endLine(string(tail)), len(head), len(text), id)
 }

@@ -78,7 +78,8 @@ func (s *Server) mcpServer(offers []offer, out *lineWriter) *server.MCPServer {
 	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		var listed []mcp.Tool
 		for _, offer := range offers {
-			if at := slices.IndexFunc(result.Tools, func(t mcp.Tool) bool { return t.Name == offer.name }); offer.listed && at >= 0 {
+			at := slices.IndexFunc(result.Tools, func(t mcp.Tool) bool { return t.Name == offer.name })
+			if offer.listed && at >= 0 {
 				listed = append(listed, result.Tools[at])
 			}
 		}
@@ -116,7 +117,9 @@ func (r Result) toMCP() *mcp.CallToolResult {
 	if r.question != nil {
 		return r.question.toolResult()
 	}
-	result := &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(r.Text)}, IsError: r.IsError, RawStructuredContent: r.Structured}
+	result := &mcp.CallToolResult{
+		Content: []mcp.Content{mcp.NewTextContent(r.Text)}, IsError: r.IsError, RawStructuredContent: r.Structured,
+	}
 	if r.Notes != "" {
 		result.Content = append(result.Content, mcp.NewTextContent(r.Notes))
 	}

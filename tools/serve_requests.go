@@ -81,7 +81,8 @@ func (d *dispatcher) dispatch(ctx context.Context, line []byte) {
 	}
 	id, rest := parseID(message.ID), len(line)-len(arguments)
 	if rest > maxEnvelope {
-		d.out.refuse(id, mcp.INVALID_REQUEST, "the message is over the limit of 1 MiB for all but a tool's arguments, and nothing was done")
+		d.out.refuse(id, mcp.INVALID_REQUEST,
+			"the message is over the limit of 1 MiB for all but a tool's arguments, and nothing was done")
 		return
 	}
 	// Arguments that are most of the line can stand in only one place of it. Smaller ones cost mcp-go little.
@@ -94,7 +95,10 @@ func (d *dispatcher) dispatch(ctx context.Context, line []byte) {
 	case message.Method == "" || id.IsNil():
 		_, _ = d.listener.Write(append(line, '\n'))
 	default:
-		r := &request{done: make(chan struct{}), urgent: d.urgentTools[message.Params.Name], endless: message.Method == mcp.MethodSubscriptionsListen}
+		r := &request{
+			done: make(chan struct{}), urgent: d.urgentTools[message.Params.Name],
+			endless: message.Method == mcp.MethodSubscriptionsListen,
+		}
 		ctx, r.cancel = context.WithCancelCause(context.WithValue(ctx, argumentsKey{}, arguments))
 		if !d.admit(id, r) {
 			r.cancel(nil)
@@ -128,7 +132,8 @@ func (d *dispatcher) admit(id mcp.RequestId, r *request) bool {
 		// Under its id, the refusal would pass for the answer to the first request.
 		d.out.refuse(mcp.RequestId{}, mcp.INVALID_REQUEST, "Request ID is already in use")
 	} else if full {
-		d.out.refuse(id, mcp.INTERNAL_ERROR, fmt.Sprintf("nothing was done: %d requests are open, which is the limit", maxOpenRequests))
+		d.out.refuse(id, mcp.INTERNAL_ERROR,
+			fmt.Sprintf("nothing was done: %d requests are open, which is the limit", maxOpenRequests))
 	}
 	return !inUse && !full
 }

@@ -39,7 +39,9 @@ func (w *lineWriter) progress(token mcp.ProgressToken, p Progress) {
 		JSONRPC string                         `json:"jsonrpc"`
 		Method  string                         `json:"method"`
 		Params  mcp.ProgressNotificationParams `json:"params"`
-	}{mcp.JSONRPC_VERSION, "notifications/progress", mcp.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message}})
+	}{mcp.JSONRPC_VERSION, "notifications/progress", mcp.ProgressNotificationParams{
+		ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message,
+	}})
 }
 
 // readLines gives each line to handle, which may keep it. It refuses those over the limit without holding them.
@@ -58,7 +60,8 @@ func readLines(from io.Reader, replies *lineWriter, handle func(line []byte)) {
 		pieces = append(pieces, piece)
 		if size+len(bytes.TrimRight(piece, "\r\n")) > maxRequest {
 			id := requestID(pieces[0], bytes.Join(pieces[len(pieces)-2:], nil))
-			replies.refuse(id, mcp.INVALID_REQUEST, "the request is over the limit of 64 MiB, and nothing was done; send large data with ssh_upload")
+			replies.refuse(id, mcp.INVALID_REQUEST,
+				"the request is over the limit of 64 MiB, and nothing was done; send large data with ssh_upload")
 		} else if line := bytes.TrimSpace(bytes.Join(pieces, nil)); len(line) > 0 {
 			handle(line)
 		}

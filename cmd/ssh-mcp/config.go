@@ -24,8 +24,9 @@ type mcpClient struct {
 	limits map[string]string
 }
 
-const codexAdvice = `Add this to ~/.codex/config.toml. Codex asks before a tool runs. "codex exec" cannot ask, and refuses such calls
-unless you also add default_tools_approval_mode = "approve", which lets every tool of this server run unasked:`
+const codexAdvice = `Add this to ~/.codex/config.toml. Codex asks before a tool runs.
+"codex exec" cannot ask, and refuses such calls unless you also add default_tools_approval_mode = "approve",
+which lets every tool of this server run unasked:`
 
 var mcpClients = []mcpClient{
 	{name: "claude-code", where: "Run this once:", block: func(argv []string) string {

@@ -23,7 +23,8 @@ func TestAuditRecordIsNotGluedToAnotherServersTornLine(t *testing.T) {
 
 	added, kept := strings.CutPrefix(fixtures.ReadFile(t, log), before+"\n")
 	lines := slices.Collect(strings.Lines(added))
-	if strings.HasSuffix(sample, "\n") || !kept || len(lines) != 2 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) {
+	if strings.HasSuffix(sample, "\n") || !kept || len(lines) != 2 ||
+		!json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) {
 		t.Errorf("want the old content, a line end and two records, got:\n%s", added)
 	}
 }

@@ -13,33 +13,42 @@ import (
 // flood is a request with far too many entries somewhere, and words of its refusal.
 type flood struct{ name, line, says string }
 
-func floods(entries int) []flood {
+// floods returns requests of about size bytes.
+func floods(size int) []flood {
+	entries := size / 4
 	empties := "[" + strings.Repeat("{}, ", entries-1) + "{}]"
 	var keys strings.Builder
-	for i := range entries {
-		fmt.Fprintf(&keys, `"k%x":0,`, i)
+	for i := 0; keys.Len() < size; i++ {
+		fmt.Fprintf(&keys, `"%x":0,`, i)
 	}
 	object := "{" + keys.String() + `"last":0}`
 	write := func(more string) string { return mcptest.CallLine(7, "ssh_write_file", `{"host":"box",`+more+"}") }
+	fleet := func(word string) string {
+		return mcptest.CallLine(7, "ssh_multi_exec", `{"command":"id","hosts":"`+strings.Repeat(word, entries)+`"}`)
+	}
+	prompt := `{"jsonrpc":"2.0","id":7,"method":"prompts/get","params":{"arguments":` + object + "}}"
 	tooMany := fmt.Sprintf("has %d entries, over the limit", entries)
 	return []flood{
 		{"list", write(`"files":` + empties), "files " + tooMany},
 		{"list-in-a-string", write(`"files":"` + empties + `"`), "files " + tooMany},
 		{"list-for-a-singular", mcptest.CallLine(7, "ssh_exec", `{"command":`+empties+"}"), "commands " + tooMany},
 		{"list-for-a-string", write(`"content":` + empties), "content must be a string"},
+		{"hosts-by-comma", fleet("w*, "), "limit of 1000 names"},
+		{"hosts-by-space", fleet("we* "), "limit of 1000 names"},
+		{"long-pattern", fleet("web*"), "limit of 1024 bytes"},
 		{"map", mcptest.CallLine(7, "ssh_exec", `{"env":`+object+"}"), "over the limit of 100000"},
 		{"unknown-keys", mcptest.CallLine(7, "ssh_exec", object), "over the limit of 100"},
 		{"unknown-argument", write(`"junk":` + empties), "unknown argument"},
-		{"nesting", write(`"files":` + strings.Repeat("[", entries) + strings.Repeat("]", entries)), "max depth"},
+		{"nesting", write(`"files":` + strings.Repeat("[", size/2) + strings.Repeat("]", size/2)), "max depth"},
 		{"meta", strings.Replace(write(`"path":"a"`), `"_meta":{`, `"_meta":{"junk":`+empties+",", 1), "limit of 1 MiB"},
-		{"other-method", `{"jsonrpc":"2.0","id":7,"method":"prompts/get","params":{"arguments":` + object + "}}", "limit of 1 MiB"},
+		{"other-method", prompt, "limit of 1 MiB"},
 	}
 }
 
 func TestFloodsAreRefusedUnderTheirOwnID(t *testing.T) {
 	t.Parallel()
 	server := mcptest.StartRaw(t, mcptest.Options{})
-	for _, flood := range floods(270_000) {
+	for _, flood := range floods(1_100_000) {
 		server.Send(t, flood.line)
 		mcptest.Contains(t, server.Next(t), `"id":7`, flood.says)
 	}
@@ -48,9 +57,9 @@ func TestFloodsAreRefusedUnderTheirOwnID(t *testing.T) {
 }
 
 func BenchmarkFloodRefusal(b *testing.B) {
-	for _, entries := range []int{400_000, 4_000_000} {
-		for _, flood := range floods(entries) {
-			b.Run(fmt.Sprint(flood.name, "-", entries), func(b *testing.B) {
+	for _, megabytes := range []int{3, 30} {
+		for _, flood := range floods(megabytes * 1e6) {
+			b.Run(fmt.Sprint(flood.name, "-", megabytes, "MB"), func(b *testing.B) {
 				var took time.Duration
 				peak := 0
 				for b.Loop() {
@@ -77,7 +86,8 @@ func queueBehind(t testing.TB, calls int) (*mcptest.Raw, *fixtures.Gate) {
 	t.Helper()
 	host := fixtures.NewHost(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Shell: "dash"}})
 	host.Config.Add("idle", host.Server.Endpoint, host.Account)
-	host.Config.Add("busy", fixtures.NewServer(t, fixtures.ServerOptions{Config: []string{"MaxSessions 1"}}).Endpoint, host.Account)
+	busy := fixtures.NewServer(t, fixtures.ServerOptions{Config: []string{"MaxSessions 1"}})
+	host.Config.Add("busy", busy.Endpoint, host.Account)
 	server, gate := mcptest.StartRaw(t, mcptest.Options{Config: host.Config}), fixtures.NewGate(t)
 	callIdleHost(t, server)
 	const arguments = `{"host":"busy","timeout":600000,"command":%q}`
@@ -108,7 +118,7 @@ func TestCallsQueuedForOneHostDoNotHoldUpAnother(t *testing.T) {
 
 func BenchmarkIdleHostBesideAQueue(b *testing.B) {
 	for _, queued := range []int{0, 110, 1100} {
-		b.Run(fmt.Sprint(queued), func(b *testing.B) {
+		b.Run(fmt.Sprint(queued, "queued"), func(b *testing.B) {
 			server, _ := queueBehind(b, queued)
 			callIdleHost(b, server)
 			for b.Loop() {

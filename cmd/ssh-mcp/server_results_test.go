@@ -43,7 +43,8 @@ func TestErrorTextFitsTenThousandCharacters(t *testing.T) {
 	check(lost, "[outcome: unknown]", "line 1000.")
 	mcptest.Contains(t, lost.Ended(t, "unknown").Stdout, "line 1000.")
 
-	check(r.Call(t, "ssh_multi_exec", fleetArgs("web-*", `seq -f "$N line %g." 600; exit 3`, nil)), "[exit code: 3]", "2 line 300.")
+	failed := r.Call(t, "ssh_multi_exec", fleetArgs("web-*", `seq -f "$N line %g." 600; exit 3`, nil))
+	check(failed, "[exit code: 3]", "2 line 300.")
 
 	// A tool that knows nothing of the limit.
 	var paths []string
@@ -57,7 +58,8 @@ func TestMaxLinesHoldsForEveryResult(t *testing.T) {
 	t.Parallel()
 	const limit = 200
 	host := newFleet(t, 2)
-	r := execRig{host, mcptest.Start(t, mcptest.Options{Config: host.Config, Env: []string{fmt.Sprint("SSH_MCP_MAX_LINES=", limit)}})}
+	options := mcptest.Options{Config: host.Config, Env: []string{fmt.Sprint("SSH_MCP_MAX_LINES=", limit)}}
+	r := execRig{host, mcptest.Start(t, options)}
 	within := func(result mcptest.Result, parts ...string) string {
 		t.Helper()
 		if lines := strings.Count(result.OK(t, parts...).Text, "\n") + 1; lines > limit || lines < limit/2 {
@@ -68,7 +70,8 @@ func TestMaxLinesHoldsForEveryResult(t *testing.T) {
 	id := idAtTheEnd(t, within(r.Exec(t, "seq 3000 | tee numbers; exit 7"), "1\n2\n", "\n3000\n", "[exit code: 7]"))
 	within(r.Call(t, "ssh_output", mcptest.Args{"id": id, "offset": 1000}), "1000\n1001\n", "It goes on at offset 11")
 	within(r.Call(t, "ssh_read_file", mcptest.Args{"host": fixtures.Alias, "path": "numbers"}), "1\n2\n", "offset")
-	within(r.Call(t, "ssh_tail", mcptest.Args{"host": fixtures.Alias, "path": "numbers", "lines": 1000}), "\n3000\n", "ssh_output")
+	tail := r.Call(t, "ssh_tail", mcptest.Args{"host": fixtures.Alias, "path": "numbers", "lines": 1000})
+	within(tail, "\n3000\n", "ssh_output")
 	within(r.Call(t, "ssh_multi_exec", fleetArgs("web-*", "cat numbers", nil)), "[exit code: 0]", "ssh_output")
 }
 
@@ -79,7 +82,8 @@ func TestTextThatIsBareJSONComesWithAStructure(t *testing.T) {
 	for content, bare := range map[string]bool{
 		"4121\n": true, " [1, 2]": true, `"quoted"`: true, "null\n": true, "true": true, `{"a": 1}`: false, "1\n2\n": false,
 	} {
-		result := r.Call(t, "ssh_read_file", mcptest.Args{"host": fixtures.Alias, "path": r.Account.WriteFile(t, "file", content, 0o644)})
+		path := r.Account.WriteFile(t, "file", content, 0o644)
+		result := r.Call(t, "ssh_read_file", mcptest.Args{"host": fixtures.Alias, "path": path})
 		if result.OK(t).Text != content || (result.Structured != nil) != bare ||
 			bare && mcptest.Decode[struct{ Text string }](t, result).Text != content {
 			t.Errorf("%q came as %q with the structure %s", content, result.Text, result.Structured)

@@ -108,7 +108,12 @@ func (l *Log) Write(entry Entry) error {
 	}
 	entry.Time, entry.PID = time.Now().UTC(), os.Getpid()
 	line := Encode(entry)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+	switch info, err := file.Stat(); {
+	case err != nil, !info.Mode().IsRegular():
+	case info.Size() == 0:
+		// On Windows the lock is on the first byte, and would bar our own write there.
+		l.torn = false
+	default:
 		defer l.lock()()
 		if torn, err := endsInMidLine(l.path); err == nil {
 			l.torn = torn

@@ -37,6 +37,11 @@ var soakKinds = []soakKind{
 	{"read", 6, true, (*soakCall).readFile},
 	{"upload", 5, true, (*soakCall).upload},
 	{"download", 5, true, (*soakCall).download},
+	{"racing edits", 4, true, (*soakCall).raceEdits},
+	{"racing appends", 2, true, (*soakCall).raceAppends},
+	{"racing conditional writes", 2, true, (*soakCall).raceToReplace},
+	{"terminal", 4, false, (*soakCall).useTerminal},
+	{"tunnel", 4, false, (*soakCall).useTunnel},
 }
 
 func pickSoakKind(random *rand.Rand) soakKind {
@@ -163,7 +168,7 @@ func (c *soakCall) execCancelled() {
 
 // runJob starts a job, which must then run to its end whatever becomes of the link.
 func (c *soakCall) runJob() {
-	start, end := c.mark(""), c.mark(".end")
+	start, end, diskWasFull := c.mark(""), c.mark(".end"), c.disk.watch()
 	execution := c.exec(mcptest.Args{"command": start.command() + "sleep 0.1; " + end.command() + "exit 3", "detach": true}, 0, start)
 	if len(execution.Commands) == 0 || execution.Commands[0].Outcome != "started" {
 		c.failUnlessFaulted()
@@ -178,7 +183,10 @@ func (c *soakCall) runJob() {
 	case !c.send("ssh_job_status", mcptest.Args{"id": execution.JobID, "wait": 50_000}, 0):
 	case c.result.IsError:
 		c.failUnlessFaulted()
-	case !strings.Contains(string(c.result.Structured), `"exit_code":3`):
+	case strings.Contains(string(c.result.Structured), `"exit_code":3`):
+	case diskWasFull() && !strings.Contains(c.result.Text, "stopped"):
+		c.count("its exit code found no room")
+	default:
 		c.failf("the job's status is %s", c.result.Structured)
 	}
 }

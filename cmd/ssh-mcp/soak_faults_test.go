@@ -37,11 +37,21 @@ var soakFaults = []soakFault{
 		site.Relay.Cut()
 	}},
 	{"link cut", false, func(_ *soak, site *soakSite, _ *rand.Rand) { site.Relay.Cut() }},
+	{"the host's disk full", false, func(s *soak, site *soakSite, random *rand.Rand) { s.keepFull(site.disk, random) }},
+	{"the local disk full", true, func(s *soak, _ *soakSite, random *rand.Rand) { s.keepFull(s.localDisk, random) }},
 	{"a server's children killed", true, func(s *soak, _ *soakSite, random *rand.Rand) {
 		for _, child := range fixtures.Descendants(s.clients[random.IntN(len(s.clients))].PID) {
 			fixtures.Kill(s.t, child.PID)
 		}
 	}},
+}
+
+// keepFull keeps a disk full until some more calls have begun.
+func (s *soak) keepFull(disk *soakDisk, random *rand.Rand) {
+	disk.fill(random)
+	defer disk.free()
+	due := min(s.quota(), s.begun.Load()+int64(10+random.IntN(60)))
+	fixtures.Eventually(s.t, "calls to go on", func() bool { return s.begun.Load() >= due || s.finished() })
 }
 
 // freezeTime is mostly short. In a long soak it also outlasts a request's start-by time, and the patience with a link.

@@ -20,7 +20,7 @@ func (c *soakCall) content(limit int) string {
 	return strings.Repeat(c.id+"\n", 1+c.random.IntN(limit/(len(c.id)+1)))
 }
 
-// payload is a small file, one large enough for sftp, or a tree.
+// payload is a small file, one large enough to be resumed, or a tree.
 func (c *soakCall) payload() soakTree {
 	switch c.random.IntN(3) {
 	case 0:
@@ -38,6 +38,16 @@ func (tree soakTree) aged() soakTree {
 		old[name] = "old\n"
 	}
 	return old
+}
+
+func (c *soakCall) plantOnHost(tree soakTree) (root string) {
+	c.disk.withRoom(func() { root = c.plant(c.Account.Home, tree) })
+	return root
+}
+
+func (c *soakCall) plantLocally(tree soakTree) (root string) {
+	c.localDisk.withRoom(func() { root = c.plant(c.client.Home, tree) })
+	return root
 }
 
 // plant writes a tree into a folder of this call's own below parent, as the account's, and returns its root.
@@ -133,19 +143,19 @@ func (c *soakCall) replace(tool string, args mcptest.Args, root string, tree soa
 
 func (c *soakCall) writeFile() {
 	tree := soakTree{"": c.content(300_000)}
-	root := c.plant(c.Account.Home, tree.aged())
+	root := c.plantOnHost(tree.aged())
 	c.replace("ssh_write_file", mcptest.Args{"path": root, "content": tree[""], "sudo": c.random.IntN(5) == 0}, root, tree)
 }
 
 func (c *soakCall) upload() {
 	tree := c.payload()
-	source, root := c.plant(c.client.Home, tree), c.plant(c.Account.Home, tree.aged())
+	source, root := c.plantLocally(tree), c.plantOnHost(tree.aged())
 	c.replace("ssh_upload", mcptest.Args{"local_path": source, "remote_path": root}, root, tree, source)
 }
 
 func (c *soakCall) download() {
 	tree := c.payload()
-	source, root := c.plant(c.Account.Home, tree), c.plant(c.client.Home, tree.aged())
+	source, root := c.plantOnHost(tree), c.plantLocally(tree.aged())
 	c.replace("ssh_download", mcptest.Args{"local_path": root, "remote_path": source}, root, tree, source)
 }
 
@@ -159,7 +169,7 @@ func (c *soakCall) appendToFile() {
 
 func (c *soakCall) readFile() {
 	content := c.content(20_000)
-	root := c.plant(c.Account.Home, soakTree{"": content})
+	root := c.plantOnHost(soakTree{"": content})
 	if c.succeeds("ssh_read_file", mcptest.Args{"path": root}) && !strings.HasPrefix(c.result.Text, content) {
 		c.failf("it read %d bytes of %d", len(c.result.Text), len(content))
 	}

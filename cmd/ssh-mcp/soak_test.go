@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -33,8 +34,11 @@ type soak struct {
 	clients         []*mcptest.Client
 	sites           []*soakSite
 	targets         []soakTarget
+	localDisk       *soakDisk    // has the servers' home, control folder and temporary folder
+	webPort         int          // where tunnels lead
 	begun, failures atomic.Int64 // calls
 	faults          atomic.Int64 // that are over
+	faultKinds      int64
 
 	mu      sync.Mutex
 	tally   map[string]int
@@ -45,11 +49,16 @@ type soak struct {
 // soakSite is a machine behind a relay.
 type soakSite struct {
 	*fixtures.Host
+	// disk has the account's files and jobs, but not its marks.
+	disk *soakDisk
 	// epoch is odd from the start of a fault until the machine has been reached again.
 	epoch atomic.Int64
 	// repeats are calls for when the faults are over. The soak's lock guards them.
 	repeats []func()
 }
+
+// calmSince reports whether no fault has touched the site since it had this epoch.
+func (site *soakSite) calmSince(epoch int64) bool { return epoch%2 == 0 && epoch == site.epoch.Load() }
 
 // soakTarget is an alias that leads to a site.
 type soakTarget struct {
@@ -89,14 +98,11 @@ func TestSoak(t *testing.T) {
 
 func newSoak(t *testing.T) *soak {
 	t.Helper()
-	s := &soak{t: t, tally: map[string]int{}, faulted: map[string]int{}}
+	s := &soak{t: t, tally: map[string]int{}, faulted: map[string]int{}, localDisk: newSoakDisk(t), webPort: newTunnelSite(t)}
+	s.faultKinds = int64(len(soakFaults))
 	config := fixtures.NewConfig(t)
 	site := func(alias, shell string, server fixtures.ServerOptions) *soakSite {
-		site := &soakSite{Host: fixtures.NewHost(t, fixtures.HostOptions{
-			Server: server, Relay: true, Account: fixtures.AccountOptions{Shell: shell, Sudo: fixtures.SudoNoPassword},
-		})}
-		site.Account.WriteFile(t, "marks/none", "", 0o644)
-		site.Account.WriteFile(t, "files/none", "", 0o644)
+		site := newSoakSite(t, shell, server)
 		config.Add(alias, site.Relay.Endpoint, site.Account)
 		s.sites, s.targets = append(s.sites, site), append(s.targets, soakTarget{site, alias})
 		return site
@@ -108,21 +114,40 @@ func newSoak(t *testing.T) *soak {
 	config.Add("verbatim", crowded.Relay.Endpoint, crowded.Account)
 	s.targets = append(s.targets, soakTarget{plain, "visible"}, soakTarget{crowded, "verbatim"})
 
-	options := mcptest.Options{Config: config, Env: []string{
+	options := mcptest.Options{Config: config, ControlDir: s.localDisk.folder("control", 0), Env: []string{
 		"SSH_MCP_VISIBLE_HOSTS=visible", "SSH_MCP_VERBATIM_HOSTS=verbatim", "SSH_MCP_CONTROL_PERSIST=0",
+		"TMPDIR=" + s.localDisk.folder("tmp", 0),
 	}}
 	for _, options.Revision = range mcptest.Revisions {
-		client := mcptest.Start(t, options)
-		s.clients, options.ControlDir = append(s.clients, client), client.ControlDir
+		options.Home = s.localDisk.folder("home-"+options.Revision, 0)
+		s.clients = append(s.clients, mcptest.Start(t, options))
 	}
 	return s
+}
+
+func newSoakSite(t *testing.T, shell string, server fixtures.ServerOptions) *soakSite {
+	t.Helper()
+	site := &soakSite{disk: newSoakDisk(t)}
+	site.Host = fixtures.NewHost(t, fixtures.HostOptions{
+		Server: server, Relay: true, Account: fixtures.AccountOptions{Shell: shell, Sudo: fixtures.SudoNoPassword},
+	})
+	account := site.Account
+	account.WriteFile(t, "marks/none", "", 0o644)
+	for _, name := range []string{"files", ".ssh-mcp"} {
+		fixtures.Must(t, os.Symlink(site.disk.folder(name, account.UID), account.Path(name)))
+	}
+	for name, content := range map[string]string{soakLedger: soakLedgerEnd, soakJournal: ""} {
+		path := account.WriteFile(t, name, content, 0o644)
+		fixtures.Must(t, os.Symlink(path, path+soakLinkSuffix))
+	}
+	return site
 }
 
 func (s *soak) finished() bool { return s.begun.Load() >= int64(*soakCalls) }
 
 // quota holds back the calls of a short soak, so that each kind of fault has some.
 func (s *soak) quota() int64 {
-	return int64(*soakCalls) * (s.faults.Load() + 1) / int64(len(soakFaults))
+	return int64(*soakCalls) * (s.faults.Load() + 1) / s.faultKinds
 }
 
 func (s *soak) cutShort() { s.begun.Add(int64(*soakCalls)) }
@@ -220,11 +245,13 @@ func (c *soakCall) send(tool string, args mcptest.Args, cancelAfter time.Duratio
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	args["host"] = c.alias
+	if args["action"] == nil || args["action"] == "open" {
+		args["host"] = c.alias
+	}
 	epoch := c.epoch.Load()
 	var err error
 	c.result, err = c.client.Try(ctx, tool, args)
-	c.calm = epoch%2 == 0 && epoch == c.epoch.Load()
+	c.calm = c.calmSince(epoch)
 	switch {
 	case err != nil && (cancelAfter == 0 || ctx.Err() == nil):
 		c.failf("no result: %v", err)

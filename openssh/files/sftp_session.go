@@ -32,6 +32,8 @@ type session struct {
 	stdout, stderr chan []string
 	closed         chan struct{}
 	reading        sync.WaitGroup
+	// masksModes is set once a listing has shown that this sftp hides a part of each mode.
+	masksModes bool
 
 	mu sync.Mutex
 	// stored, if set, is told how far into its file a put has come.
@@ -47,7 +49,9 @@ type reply struct {
 	lines []string
 	// realPath is the last that the server resolved.
 	realPath string
-	err      error
+	// mode is the last that the server gave for a single entry, with the bits of its kind. It is 0 if unknown.
+	mode uint32
+	err  error
 }
 
 func (l *link) openSession(ctx context.Context, options ...string) (*session, error) {
@@ -102,7 +106,11 @@ func (s *session) split(from io.Reader, to chan<- []string, lineEnd string, keep
 	return rest
 }
 
-const realPathWords = "_FXP_REALPATH "
+// These words mark the lines of the debug log that belong to a reply.
+const (
+	realPathWords = "_FXP_REALPATH "
+	statWords     = "Received stat reply"
+)
 
 var debugPatterns = sync.OnceValues(func() (ack, id *regexp.Regexp) {
 	return regexp.MustCompile(`ack for \d+ (\d+) bytes at (\d+)`), regexp.MustCompile(`record ([ug]id) (\d+) => "(.*)"`)
@@ -124,7 +132,7 @@ func (s *session) heed(line string) bool {
 	} else if match := id.FindStringSubmatch(line); match != nil {
 		s.ids[match[1]+" "+match[3]], _ = strconv.Atoi(match[2])
 	}
-	return strings.Contains(line, realPathWords)
+	return strings.Contains(line, realPathWords) || strings.Contains(line, statWords)
 }
 
 func (s *session) watchPut(stored func(offset int64)) {
@@ -196,18 +204,32 @@ func (s *session) run(ctx context.Context, commands []string) ([]reply, error) {
 			return nil, err
 		}
 		for _, line := range complaints {
-			if _, resolved, found := strings.Cut(line, realPathWords); found && strings.HasPrefix(line, "debug") {
-				replies[i].realPath = resolved
-				// Older versions, which spell the message without a 2, add the size.
-				if at := strings.LastIndex(resolved, " size "); at >= 0 && strings.Contains(line, " SSH_FXP_") {
-					replies[i].realPath = resolved[:at]
-				}
-			} else if replies[i].err == nil {
-				replies[i].err = complaint(line)
-			}
+			replies[i].take(line)
 		}
 	}
 	return replies, nil
+}
+
+// take adds what a line of stderr says.
+func (r *reply) take(line string) {
+	_, resolved, isRealPath := strings.Cut(line, realPathWords)
+	switch {
+	case !strings.HasPrefix(line, "debug"):
+		if r.err == nil {
+			r.err = complaint(line)
+		}
+	case isRealPath:
+		r.realPath = resolved
+		// Older versions, which spell the message without a 2, add the size.
+		if at := strings.LastIndex(resolved, " size "); at >= 0 && strings.Contains(line, " SSH_FXP_") {
+			r.realPath = resolved[:at]
+		}
+	default:
+		_, digits, _ := strings.Cut(line, " M:")
+		if mode, err := strconv.ParseUint(digits, 8, 32); err == nil {
+			r.mode = uint32(mode)
+		}
+	}
 }
 
 func complaint(line string) problem {

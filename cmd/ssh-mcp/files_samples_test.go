@@ -10,26 +10,31 @@ import (
 	"ssh-mcp/fixtures"
 )
 
-// filesSampleSource makes the local file of testdata/released-host-stage.tar.gz. A stage's name depends on the path,
-// size and time of its source.
+// filesSampleSource makes the source of testdata/released-stages. A stage's name depends on the path, size and time of
+// its source.
 func filesSampleSource(t *testing.T) (path, content string) {
 	t.Helper()
+	fixtures.NeedSandbox(t)
 	content = strings.Repeat("fifteen letters\n", 1<<17)
-	fixtures.Must(t, os.MkdirAll("/tmp/released-host-stage", 0o755))
-	path = fixtures.WriteFile(t, "/tmp/released-host-stage/file", content, 0o644)
-	t.Cleanup(func() { _ = os.RemoveAll("/tmp/released-host-stage") })
+	path = fixtures.WriteFile(t, "/tmp/released-stages/file", content, 0o644)
+	t.Cleanup(func() { _ = os.RemoveAll("/tmp/released-stages") })
 	fixtures.Must(t, os.Chtimes(path, time.Time{}, time.Unix(1_700_000_000, 0)))
 	return path, content
 }
 
-// The sample is what the first release left on a host when the link was cut in an upload.
-func TestFilesResumeAStageOfTheFirstRelease(t *testing.T) {
+// The samples are what the first release left at the destination when the link was cut in a transfer.
+func TestFilesResumeStagesOfTheFirstRelease(t *testing.T) {
 	t.Parallel()
-	r := newFilesRig(t, filesGNU)
 	source, content := filesSampleSource(t)
-	dir := r.folder(t, nil)
-	fixtures.Output(t, exec.Command("tar", "-xzf", "testdata/released-host-stage.tar.gz", "-C", dir))
-	r.own(t, dir)
-	filesLanded(t, r.upload(t, source, dir+"/file").OK(t, "Resumed"), "verified")
-	filesTree{"file": "644 " + content}.isAt(t, dir)
+	onFilesKinds(t, []filesKind{filesGNU, filesSFTPOnly}, func(t *testing.T, r *filesRig) {
+		for _, w := range r.ways() {
+			dir := w.destination(t, nil)
+			fixtures.Output(t, exec.Command("tar", "-xzf", "testdata/released-stages/"+r.name+"-"+w.tool+".tgz", "-C", dir))
+			if w.tool == "ssh_upload" {
+				r.own(t, dir)
+			}
+			filesLanded(t, w.send(t, source, dir+"/file").OK(t, "Resumed"), r.verdict())
+			filesTree{"file": "644 " + content}.isAt(t, dir)
+		}
+	})
 }

@@ -34,16 +34,6 @@ func TestReleasedCursorsStillWork(t *testing.T) {
 		"docker": "#!/bin/sh\n" + fmt.Sprintf(dockerLogs, container), "journalctl": oneEntryJournal,
 	}}})
 	sources := []mcptest.Args{{"path": long}, {"path": dir + "/[ls]*.log"}, {"path": rotated}, {"container": "web"}, {"unit": "web"}}
-	//GEN
-	if out := os.Getenv("GENCURSORS"); out != "" {
-		text := ""
-		for _, s := range sources {
-			text += h.tail(t, s).cursor + "\n"
-		}
-		fixtures.WriteFile(t, "testdata/released-cursors.txt", text, 0o644)
-		return
-	}
-	//END
 
 	logAppend(t, long, "new\n")
 	logAppend(t, short, "new\n")

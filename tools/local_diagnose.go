@@ -19,7 +19,11 @@ var testTool = define(spec[testInput, *testResult]{
 		description: "Connect to a host, and give the time it took or the cause of the failure. ssh_diagnose checks more.",
 	},
 	handle: func(ctx context.Context, c *call, _ *testInput) (*testResult, error) {
-		return c.test(ctx, c.destination)
+		result, err := c.test(ctx, c.destination)
+		if err == nil {
+			c.note(result.doubt)
+		}
+		return result, err
 	},
 })
 
@@ -49,6 +53,11 @@ type testResult struct {
 	LatencyMS *int64 `json:"latency_ms"    doc:"Of a new login, or of a round trip on one that was open"`
 	Reused    bool   `json:"reused"`
 	Key       string `json:"key,omitempty" doc:"The key that a new login used"`
+
+	// mayForce says that any command could start a forced one.
+	mayForce bool
+	// doubt says why the open login may run no commands.
+	doubt string
 }
 
 func (r *testResult) text() string {
@@ -76,7 +85,7 @@ func (c *call) test(ctx context.Context, d *destination) (*testResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &testResult{Account: account(conn.Config), Reused: proof.Reused, Key: proof.Key}
+	result := &testResult{Account: account(conn.Config), Reused: proof.Reused, Key: proof.Key, mayForce: proof.MayForce}
 	if proof.Reused {
 		since := conn.Login().Since
 		// Not connectTo, which would turn a RemoteCommand away.
@@ -86,7 +95,7 @@ func (c *call) test(ctx context.Context, d *destination) (*testResult, error) {
 		}
 		if host.Way == run.Verbatim {
 			if host.Advice != "" {
-				c.note("The login may be of no use: " + host.Why + ". " + host.Advice + ".")
+				result.doubt = "The account may run no commands: " + host.Why + ". " + host.Advice + "."
 			}
 			return result, nil
 		}
@@ -137,7 +146,7 @@ func diagnose(ctx context.Context, c *call, in *diagnoseInput) (*diagnosis, erro
 				success = tested.text()
 			}
 			report.AddLogin(ctx, c.server.ssh, config, success, err)
-			if err == nil {
+			if err == nil && !tested.mayForce {
 				c.checkShell(ctx, d, &report)
 			}
 		}
@@ -170,6 +179,9 @@ func (c *call) checkShell(ctx context.Context, d *destination, report *doctor.Re
 	}
 	run.Forget(conn)
 	host, err := c.attach(wait, d, conn)
+	if err == nil {
+		host.Timeout = timeout
+	}
 	// Without a master, one more command would be one more login.
 	if err == nil && host.Way != run.Verbatim && conn.Multiplexed() {
 		_, err = ping(ctx, host, timeout)

@@ -17,3 +17,12 @@ func TestExtraConformance(t *testing.T) {
 		"sudo-rs-forky":  elevator(fixtures.SudoRsForky, "sudo", "/sudo-rs"),
 	})
 }
+
+func TestExtraLogContent(t *testing.T) {
+	t.Parallel()
+	for _, userland := range []fixtures.Userland{fixtures.UutilsTrixie, fixtures.UutilsForky} {
+		t.Run(string(userland), func(t *testing.T) {
+			logContent(t, newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Userland: userland}}))
+		})
+	}
+}

@@ -254,7 +254,7 @@ func TestDiagnoseReport(t *testing.T) {
 
 	r.mend(t, result)
 	mcptest.Decode[diagnoseReport](t, r.call(t, "ssh_diagnose").OK(t)).
-		want(t, "ok", "client=ok", "config=ok", "agent=ok", "keys=ok", "known_hosts=ok", "hop first=ok", "hop second=ok", "hop third=ok", "login=ok")
+		want(t, "ok", "client=ok", "config=ok", "agent=ok", "keys=ok", "known_hosts=ok", "hop first=ok", "hop second=ok", "hop third=ok", "login=ok", "shell=ok")
 	wantLoginCount(t, target, 1)
 }
 

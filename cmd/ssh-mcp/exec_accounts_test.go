@@ -146,7 +146,7 @@ func TestAStartUpFileThatHangsIsQuoted(t *testing.T) {
 			return strings.Contains(r.Call(t, tool, args).Failed(t).Text, "Mounting /nfs")
 		})
 	}
-	gate.Open()
+	r.Account.WriteFile(t, ".bashrc", "", 0o644)
 	r.warm(t)
 	r.wantNotRun(t)
 }

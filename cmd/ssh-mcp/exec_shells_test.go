@@ -30,7 +30,9 @@ func (r execRig) wantEveryFeature(t *testing.T) {
 	for name, args := range map[string]mcptest.Args{"plain": nil, "sudo": {"sudo": true}, "tty": {"tty": true}} {
 		gate := fixtures.NewGate(t)
 		result := r.timeOut(t, fmt.Sprintf("sh -c '%s & echo started; %[1]s'", gate.Command()), args)
-		if got := result.Ended(t, "timed_out"); got.Signal != "TERM" || gate.Occupied() {
+		// doas, whose arguments hold the whole command, ends two seconds later.
+		left := fixtures.Processes(func(p fixtures.Process) bool { return p.Command == gate.Command() })
+		if got := result.Ended(t, "timed_out"); got.Signal != "TERM" || left != nil {
 			t.Errorf("the %s command was not stopped: %s", name, result.Text)
 		}
 	}

@@ -71,7 +71,7 @@ func TestFilesRacingWritersLoseNothing(t *testing.T) {
 	unhashed := filesOn("no sha256", fixtures.ServerOptions{Without: []string{"openssl", "shasum", "sha256sum"}})
 	busyBox := filesBusyBox
 	busyBox.host.Server.Dropbear = false
-	onFilesKinds(t, []filesKind{gnu, busyBox, unhashed}, func(t *testing.T, r *filesRig) {
+	onFilesKinds(t, []filesKind{gnu, busyBox, unhashed, filesSFTPOnly}, func(t *testing.T, r *filesRig) {
 		rigs := []*filesRig{r, r.second(t)}
 		rigs[1].sudo = r.name == gnu.name
 		dir := r.folder(t, filesTree{"real/file": "644 ", "link": "-> real/file"})

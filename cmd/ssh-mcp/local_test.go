@@ -47,6 +47,7 @@ func TestMonitor(t *testing.T) {
 	account := fixtures.NewAccount(t, fixtures.AccountOptions{})
 	r.Add(fixtures.Alias, server.Endpoint, account)
 	r.Add("limited", fixtures.NewServer(t, fixtures.ServerOptions{Config: []string{"ForceCommand exit 3"}}).Endpoint, account)
+	r.Add("other", fixtures.NewServer(t, fixtures.ServerOptions{}).Endpoint, account)
 	r.Add("no-route", diagnoseNobody(t), account)
 	r.Add("rejected", server.Endpoint, account, "User nobody")
 	act := func(action, name string) mcptest.Result {
@@ -62,6 +63,7 @@ func TestMonitor(t *testing.T) {
 			t.Errorf("%s: isError is %v", state, result.IsError)
 		}
 	}
+	act("test", "other").OK(t)
 	act("stats", "").OK(t, "Client: OpenSSH_", "box: logged in since", "rejected: no login is open", "last error: no key was accepted")
 	act("stats", fixtures.Alias).OK(t, "Master: pid ")
 
@@ -98,7 +100,7 @@ func TestGitCheckKnowsTheGreetings(t *testing.T) {
 		result := r.start(t).Call(t, "ssh_git_check", mcptest.Args{"user": account.Name, "privateKeyPath": key.Path}).OK(t, key.Path)
 		mcptest.Contains(t, string(result.Structured), `"service":`+c.service, `"authenticated_as":`+c.who)
 	}
-	r.client.Call(t, "ssh_git_check", mcptest.Args{"privateKeyPath": account.Key.Path}).Failed(t, "cannot connect to github.com", "no key was accepted for user git")
+	r.client.Call(t, "ssh_git_check", mcptest.Args{"user": "git", "privateKeyPath": account.Key.Path}).Failed(t, "cannot connect to github.com", "no key was accepted for user git")
 	if masters := r.client.Masters(t); len(masters) > 0 {
 		t.Errorf("logins were left open: %v", masters)
 	}

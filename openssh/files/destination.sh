@@ -3,11 +3,13 @@
 # The requests come from shell_destination.go. That of the commit defines tree_folders, check_tree and place_tree.
 path=$1 key=$2 lock_wait=$3 dry_run=
 
-# begin_stage MASK makes $stage/new, which stands for the destination. A new one gets its mode from MASK.
+# begin_stage MODE MASK makes $stage/new, which stands for the destination. A new one gets that mode.
 begin_stage() {
 	mkdir -p "$folder/" || exit
 	open_stage "$folder" "$key" tree
-	(umask "$1" && mkdir "$stage/new") || exit
+	mkdir -m "$1" "$stage/new" || exit
+	# Where -m clears the setgid bit, the mask must do, though a default ACL overrides it.
+	if [ -g "$stage" ] && [ ! -g "$stage/new" ]; then (rmdir "$stage/new" && umask "$2" && mkdir "$stage/new") || exit; fi
 	start_pulse
 }
 # stand_in NAME... makes folders in the stage that stand for those of the destination.

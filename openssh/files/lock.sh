@@ -14,7 +14,7 @@ start_of() {
 	if [ -e /proc/$$/stat ]; then
 		read -r start <"/proc/$1/stat" || return 0
 		# shellcheck disable=SC2086 # After the program's name come the state and numbers.
-		set -- ${start##*) }
+		set -- ${start##*\) }
 		case $1 in Z | X) start= ;; *) start=${boot%%-*}.${20} ;; esac
 	else
 		start=$(TZ=UTC0 ps -o lstart= -p "$1" | tr -cd 0-9)

@@ -134,7 +134,8 @@ func (f *sftpFS) locate(ctx context.Context, name string) (Entry, error) {
 	}
 	actual, entries := resolved(name, replies[0]), f.session.parseListing(replies[1].lines)
 	// cd fails for every file, so its complaint counts only where ls found nothing either.
-	if len(entries) == 0 {
+	// It shows a link itself only if that leads nowhere.
+	if len(entries) == 0 || entries[0].Kind == Link {
 		return Entry{Name: actual}, cmp.Or(replies[0].err, replies[1].err, errGarbled)
 	}
 	entries[0].Name = cmp.Or(actual, name)

@@ -135,8 +135,10 @@ func (d *shellDestination) layOut(entries []Entry, standIns map[string]bool) (r 
 		}
 	}
 	d.found = nil
+	// tar would chmod the root, which drops the setgid bit of a group that is not ours.
+	standIns["."] = standIns["."] || root.setgid
 	r = &request{}
-	r.add("begin_stage", octal(mask))
+	r.add("begin_stage", fmt.Sprintf("%o", 0o777&^mask), octal(mask))
 	r.add("; ")
 	depth := func(name string) string { return fmt.Sprintf("%04d", strings.Count(name, "/")) }
 	for _, level := range grouped(d.standIns, path.Clean, depth) {

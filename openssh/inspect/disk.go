@@ -74,11 +74,14 @@ type mount struct {
 // parseDisks returns the file systems, fullest first, each under the shortest of its mount points. One in memory
 // is listed only once it is filling up.
 func parseDisks(r reading, gaps *Gaps) ([]Filesystem, error) {
-	mounts, served := map[string]mount{}, []string{}
+	mounts, served, shortest := map[string]mount{}, []string{}, map[string]string{}
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	for _, line := range r.section("mounts").lines {
-		if fields := strings.SplitN(line, " ", 4); len(fields) == 4 {
-			place := unescape.Replace(fields[3])
+		if fields := strings.SplitN(line, " ", 5); len(fields) == 5 {
+			device, place := unescape.Replace(fields[3]), unescape.Replace(fields[4])
+			if known := shortest[device]; strings.HasPrefix(device, "/dev/") && (known == "" || len(place) < len(known)) {
+				shortest[device] = place
+			}
 			mounts[place] = mount{section: fields[0], kind: fields[1], state: fields[2]}
 			if fields[0] != "disks" {
 				served = append(served, place)
@@ -105,6 +108,12 @@ func parseDisks(r reading, gaps *Gaps) ([]Filesystem, error) {
 		}
 	}
 
+	// toybox's df names a device by its last mount, whichever path it was asked about.
+	for i, f := range found {
+		if place := shortest[f.Filesystem]; place != "" && !slices.ContainsFunc(found, func(f Filesystem) bool { return f.Mount == place }) {
+			found[i].Mount = place
+		}
+	}
 	slices.SortStableFunc(found, func(a, b Filesystem) int {
 		return cmp.Or(b.fullness()-a.fullness(), len(a.Mount)-len(b.Mount))
 	})

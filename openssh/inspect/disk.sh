@@ -9,7 +9,7 @@ free_space() {
 }
 
 # Starts the section "disks" for local file systems, and "disksN" for each that a server or a daemon stands
-# behind, since df never returns from a dead one. "mounts" says which is which: section, type, state, place.
+# behind, since df never returns from a dead one. "mounts" says which is which: section, type, state, device, place.
 start_disks() {
 	if [ ! -r /proc/self/mounts ]; then
 		section mounts true
@@ -18,7 +18,7 @@ start_disks() {
 	fi
 	set --
 	table='' served=0
-	while read -r _ place type options _; do
+	while read -r device place type options _; do
 		case $type:$place in
 		rootfs:*) continue ;;
 		*:/) ;;
@@ -40,7 +40,7 @@ start_disks() {
 			;;
 		esac
 		case $options in ro,*errors=remount-ro*) state=read-only ;; *) state=- ;; esac
-		table="$table$owner $type $state $place
+		table="$table$owner $type $state $device $place
 "
 	done </proc/self/mounts
 	section mounts printf '%s' "$table"

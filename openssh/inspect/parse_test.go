@@ -136,7 +136,7 @@ func FuzzReports(f *testing.F) {
 		"journal\n1\nan error", "a|b|c|Up|0.0.0.0:1->1/tcp", "dropbear -sp", "inet deny\nrules 1", "8\t/a\n9\t/", "4096 1:2 3 /a (deleted)", "cpu 1 2 3 root a b",
 		"ActiveState=failed\nExecMainCode=1", "/r/a.conf:renew_hook = b", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----",
 	} {
-		f.Add(text, "mounts:disks1 nfs - /a\\040b\nusage0!du: cannot read directory '/a': Permission denied\nunits=143\nunits.\ncpu+3\n")
+		f.Add(text, "mounts:disks1 nfs - h:/ /a\\040b\nusage0!du: cannot read directory '/a': Permission denied\nunits=143\nunits.\ncpu+3\n")
 	}
 	const names = "system memory cpu processes disks disks1 listeners interfaces units containers storage errors ssh ufw iptables nftables updates reboot " +
 		"usage0 usage1 journal held properties status log handshake renewal"

@@ -4,7 +4,7 @@ ssh_server() {
 	pid=$$ server=
 	while [ "$pid" -gt 0 ] && read -r stat <"/proc/$pid/stat"; do
 		case $stat in *'(sshd'*') '* | *'(dropbear) '*) server=$pid ;; esac
-		stat=${stat##*) ? }
+		stat=${stat##*\) ? }
 		pid=${stat%% *}
 	done 2>/dev/null
 	[ -z "$server" ] || tr '\000' ' ' <"/proc/$server/cmdline"

@@ -34,8 +34,10 @@ name_closed_paths() (
 
 # The du of FreeBSD and macOS refuses -a together with -d, so there the files are sized apart.
 sizes() {
+	# Early versions of uutils have no -H.
+	du -H /dev/null >/dev/null 2>&1 && follow=-H || follow=
 	if du -a -d 0 /dev/null >/dev/null 2>&1; then
-		du -a ${bounded:+-x} -k -H -d 1 "$1"
+		du -a ${bounded:+-x} -k ${follow:+-H} -d 1 "$1"
 	else
 		find -H "$1" -mindepth 1 -maxdepth 1 -type f -exec du -k {} +
 		du ${bounded:+-x} -k -H -d 1 "$1"

@@ -36,7 +36,7 @@ group_of() {
 	if [ -r "/proc/$$/stat" ]; then
 		line=$(cat "/proc/$1/stat") || return
 		# shellcheck disable=SC2086
-		set -- ${line##*) }
+		set -- ${line##*\) }
 		[ "$1" = Z ] || echo "$3"
 	else
 		ps -o pgid= -p "$1" | tr -d ' '

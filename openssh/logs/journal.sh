@@ -29,3 +29,8 @@ open_unit() {
 }
 
 journal() { journalctl --quiet --no-pager --all --output=short-iso --unit="$unit" "$@"; }
+
+# with_cursor OPTION... prints entries and then their cursor. journalctl fails for want of one if the unit has no entry.
+with_cursor() {
+	journal --show-cursor "$@" || { any=$(journal --lines=1) && [ -z "$any" ]; } || echo 'journalctl failed' >&2
+}

@@ -164,9 +164,9 @@ tail_unit() {
 	open_unit "$1"
 	mark lines
 	case $2 in
-	'') checked journal --show-cursor --lines="$lines" | without_nul | keep -e '^-- cursor: ' | shorten ;;
-	start) checked journal --show-cursor --no-tail | without_nul | newest -e '^-- cursor: ' ;;
-	*) checked journal --show-cursor --after-cursor="$2" | without_nul | newest -e '^-- cursor: ' ;;
+	'') with_cursor --lines="$lines" | without_nul | keep -e '^-- cursor: ' | shorten ;;
+	start) with_cursor --no-tail | without_nul | newest -e '^-- cursor: ' ;;
+	*) with_cursor --after-cursor="$2" | without_nul | newest -e '^-- cursor: ' ;;
 	esac
 }
 

@@ -35,6 +35,10 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 		if err != nil {
 			return Result{Outcome: Unknown}, fmt.Errorf("the host garbled the exit status: %w", err)
 		}
+		if code > 255 {
+			// After signal n, ksh93 has the status 256+n and yash 384+n.
+			code = 128 + code%128
+		}
 		result := Result{Outcome: Exited, ExitCode: code, Lingering: x.streams > 0 && !x.alone}
 		if !x.shellEnded() {
 			result.Notes = []string{outputCutNote}

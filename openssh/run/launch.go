@@ -55,6 +55,7 @@ func (f frame) setUp() string {
 			statements = "export LC_ALL=" + shell.QuoteLine(f.host.locale) + "; "
 		}
 	}
+	statements += f.host.localeForYash(f.cmd)
 	if f.cmd.Dir != "" {
 		cd := "cd " + shell.QuoteLine(f.cmd.Dir)
 		statements += fmt.Sprintf("%s >/dev/null 2>&1 || { %s; %[1]s; exit 1; }; ", cd, f.markBoth("2", markDir))

@@ -114,7 +114,8 @@ func (h *Host) Served() {
 // Release ends the call's use of the host. A second call does nothing.
 //
 // Where the probe failed and the call got nothing done, the user may mend the host next, so the next call probes
-// again. If the account has never done anything, its login goes too: sshd reads the login shell only once.
+// again. If the account has never done anything, its login goes too, unless a person helped with it: sshd reads
+// the login shell only once.
 func (h *Host) Release() {
 	h.visit.released.Do(func() {
 		if !h.probed || h.powerShell || h.visit.served.Load() {
@@ -122,7 +123,7 @@ func (h *Host) Release() {
 		}
 		h.learnt.stale.Store(true)
 		useless := h.refusal != nil && h.refusal.exitCode != 0 && !h.refusal.readCommand && !h.learnt.served.Load()
-		if useless && !h.Login().Borrowed {
+		if login := h.Login(); useless && !login.Borrowed && !login.Attended {
 			h.Retire()
 		}
 	})

@@ -2,6 +2,7 @@ package run
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -56,6 +57,16 @@ func (f Facts) execScript(source shell.Source, args ...string) string {
 	}
 	prelude := "export LC_ALL=" + locale + "; PATH=$PATH" + systemPath + "; _mcp_sh=" + shell.Quote(f.sh) + "; "
 	return statements + "exec " + quoteWords(append([]string{f.sh, "-c", prelude + string(source), "sh"}, args...)...)
+}
+
+// localeForYash returns a statement that lets yash hold a command's text, folder and variables where those are not
+// ASCII and the login has no locale. yash would run an empty command in their place, and report success.
+func (f Facts) localeForYash(cmd Command) string {
+	texts := slices.AppendSeq([]string{cmd.Text, cmd.Dir}, maps.Values(cmd.Env))
+	if f.yash == notYash || !slices.ContainsFunc(texts, notASCII.MatchString) {
+		return ""
+	}
+	return `[ "${LC_ALL-}${LC_CTYPE-}${LANG-}" ] || export LC_CTYPE=C.UTF-8; `
 }
 
 // admitText refuses text that the host's shell would change.

@@ -26,7 +26,7 @@ snapshot() {
 		IFS=' '
 		if [ "$linux" ]; then
 			pid=${line#/proc/}
-			line="${pid%%/*} ${line##*) }"
+			line="${pid%%/*} ${line##*\) }"
 		fi
 		# shellcheck disable=SC2086
 		set -- $line

@@ -49,7 +49,11 @@ func (w *configWriter) file(depth int) string {
 		var words []string
 		for range 1 + w.IntN(3) {
 			if w.IntN(3) > 0 {
-				words = append(words, w.pick("", "", "!")+w.word("a", "b", ".", "?", "?", "*"))
+				pattern := w.pick("", "", "!") + w.word("a", "b", ".", "?", "?", "*")
+				words = append(words, pattern)
+				if !strings.ContainsAny(pattern, "!?*") {
+					w.names = append(w.names, pattern)
+				}
 				continue
 			}
 			name := w.pick("a", "b", "A") + w.pick("", w.word("a", "b", ".", "+", "é"))

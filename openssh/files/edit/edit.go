@@ -66,7 +66,9 @@ func wideEncoding(content string) string {
 		}
 	}
 	units, even, odd := len(start)/4, nuls[0]+nuls[2], nuls[1]+nuls[3]
-	mostly := func(high, middle, low int) bool { return high == units && middle > units/2 && low <= units/8 }
+	mostly := func(high, middle, low int) bool {
+		return units > 0 && high == units && middle > units/2 && low <= units/8
+	}
 	// In a script other than Latin, little but the line ends has a NUL.
 	wideLines := max(strings.Count(start, "\n\x00"), strings.Count(start, "\x00\n")) > max(1, strings.Count(start, "\n")/2)
 	switch {

@@ -1,0 +1,118 @@
+package main_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// A script and SFTP play the same lock, so one writer of each kind must lose nothing either.
+func TestFilesRacingWritersThroughSFTP(t *testing.T) {
+	t.Parallel()
+	r := newFilesRig(t, filesBySFTP)
+	byScript := *r
+	byScript.env = nil
+	for _, other := range []*filesRig{r.second(t), byScript.second(t)} {
+		dir := r.folder(t, filesTree{"real/file": "644 ", "link": "-> real/file"})
+		filesRaceEdits(t, []*filesRig{r, other}, []string{dir + "/real/file", dir + "/link"}, nil)
+		filesSame(t, "what is left", len(filesSnapshot(t, dir)), 3)
+	}
+}
+
+// filesFreezeAfter returns once n more bytes have passed the relay, which is then frozen, or the call has ended.
+func filesFreezeAfter(r *filesRig, n int64, ended func() bool) {
+	for mark := r.Relay.Bytes() + n; r.Relay.Bytes() < mark && !ended(); {
+		time.Sleep(100 * time.Microsecond)
+	}
+	r.Relay.Freeze()
+}
+
+func TestFilesBackupThroughSFTPOutlivesTheServer(t *testing.T) {
+	t.Parallel()
+	const size = 3 << 20
+	kind := filesSFTPOnly
+	kind.host.RoundTrip = 10 * time.Millisecond
+	r := newFilesRig(t, kind)
+	old, source := filesNoise(1, 500_000), filesTree{"file": "644 " + filesNoise(2, 4*size)}.make(t)+"/file"
+	for _, fault := range []string{"TERM", "KILL", "cut"} {
+		// With the folder shut there is no stage, so what travels after the backup goes into the file itself.
+		dir := r.folder(t, filesTree{"file": "644 " + old})
+		fixtures.Must(t, os.Chmod(dir, 0o500))
+		victim := mcptest.Start(t, mcptest.Options{Config: r.Config, Home: r.client.Home, ControlDir: r.client.ControlDir})
+		ctx, ended := context.WithCancel(t.Context())
+		go func() {
+			defer ended()
+			_, _ = victim.Try(ctx, "ssh_upload", r.args(filesPaths(source, dir+"/file", mcptest.Args{"in_place": true})))
+		}()
+		filesFreezeAfter(r, size, func() bool { return ctx.Err() != nil })
+		switch fault {
+		case "TERM":
+			victim.Signal(t, syscall.SIGTERM)
+		case "KILL":
+			victim.Signal(t, syscall.SIGKILL)
+		default:
+			r.Server.Stop()
+		}
+		r.Relay.Cut()
+		<-ctx.Done()
+		if fault == "cut" {
+			r.Server.Start()
+		}
+		_, note, _ := strings.Cut(r.call(t, "ssh_stat", mcptest.Args{"path": dir + "/file"}).OK(t).Text, "before it is in ")
+		backup, _, found := strings.Cut(note, ";")
+		if !found || fixtures.ReadFile(t, backup) != old {
+			t.Errorf("after %s the backup is said to be %q", fault, backup)
+		}
+		fixtures.Must(t, os.Chmod(dir, 0o700))
+	}
+}
+
+func TestTransferRefusesASourceThatIsRewritten(t *testing.T) {
+	t.Parallel()
+	const size = 7 << 20
+	kinds := []filesKind{filesGNU, filesSFTPOnly}
+	kinds[0].host.RoundTrip, kinds[1].host.RoundTrip = 10*time.Millisecond, 10*time.Millisecond
+	before, after := filesNoise(3, size), filesNoise(4, size)
+	onFilesKinds(t, kinds, func(t *testing.T, r *filesRig) {
+		for _, name := range []string{"file", "."} {
+			from, to := filesTree{"file": "644 " + before}.make(t), r.folder(t, filesTree{"file": "644 old"})
+			pending := r.client.Go("ssh_upload", r.args(filesPaths(filepath.Join(from, name), to)))
+			filesFreezeAfter(r, 1<<20, pending.Done)
+			file, err := os.OpenFile(from+"/file", os.O_WRONLY, 0)
+			fixtures.Must(t, err)
+			_, err = file.WriteString(after)
+			fixtures.Must(t, err)
+			fixtures.Must(t, file.Close())
+			r.Relay.Thaw()
+			// On a busy machine all of it may have been read before the rewrite.
+			if result := pending.Wait(t); result.IsError {
+				result.Failed(t, "rewritten")
+				filesTree{"file": "644 old"}.isAt(t, to)
+			} else {
+				filesTree{"file": "644 " + before}.isAt(t, to)
+			}
+		}
+	})
+}
+
+func TestFilesStatThroughSFTPOpensNoFile(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(fixtures.Dir(t), "log")
+	fixtures.WriteFile(t, log, "", 0o666)
+	kind := filesBySFTP
+	kind.host.Server.NoSFTP = true
+	kind.host.Server.Config = []string{"Subsystem sftp " + fixtures.SFTPServer(t) + " -e -l INFO 2>>" + log}
+	r := newFilesRig(t, kind)
+	path := r.folder(t, filesTree{"file": "644 content"}) + "/file"
+	r.call(t, "ssh_stat", mcptest.Args{"path": path}).OK(t, "size: 7")
+	mcptest.Lacks(t, fixtures.ReadFile(t, log), `open "`)
+	r.call(t, "ssh_read_file", mcptest.Args{"path": path}).OK(t, "content")
+	mcptest.Contains(t, fixtures.ReadFile(t, log), `open "`+path)
+}

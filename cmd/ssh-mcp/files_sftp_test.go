@@ -65,7 +65,12 @@ func TestFilesBackupThroughSFTPOutlivesTheServer(t *testing.T) {
 		if fault == "cut" {
 			r.Server.Start()
 		}
-		_, note, _ := strings.Cut(r.call(t, "ssh_stat", mcptest.Args{"path": dir + "/file"}).OK(t).Text, "before it is in ")
+		var next mcptest.Result
+		fixtures.Eventually(t, "a login", func() bool {
+			next = r.call(t, "ssh_stat", mcptest.Args{"path": dir + "/file"})
+			return !next.IsError
+		})
+		_, note, _ := strings.Cut(next.Text, "before it is in ")
 		backup, _, found := strings.Cut(note, ";")
 		if !found || fixtures.ReadFile(t, backup) != old {
 			t.Errorf("after %s the backup is said to be %q", fault, backup)

@@ -125,7 +125,7 @@ unpack_from_suite() {
 	apt+=(-o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o "Dir::State::status=$state/status"
 		-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-)
 	"${apt[@]}" -c apt.conf update && download_missing "$2" && extract "$name" ./*.deb || return
-	loader=/run/variants/$(find "$name/usr/lib" -type f -name 'ld-linux*' -print -quit)
+	loader=/run/variants/$(find "$name/usr/lib" -type f \( -name 'ld-linux*' -o -name 'ld-2.*.so' \) -print -quit)
 	while IFS= read -r file; do
 		"$(locate patchelf)" --print-interpreter "$file" &>/dev/null || continue
 		"$(locate patchelf)" --set-interpreter "$loader" --force-rpath --set-rpath "${loader%/*}" "$file" || return

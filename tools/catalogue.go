@@ -1,110 +1,58 @@
 package tools
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"ssh-mcp/tools/schema"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/exec"
+	"ssh-mcp/tools/internal/files"
+	"ssh-mcp/tools/internal/inspect"
+	"ssh-mcp/tools/internal/interactive"
+	"ssh-mcp/tools/internal/jobs"
+	"ssh-mcp/tools/internal/local"
+	"ssh-mcp/tools/internal/logs"
 )
 
-type family struct {
-	name  string
-	tools []*tool
+// catalogued is a tool with the family by which SSH_MCP_TOOLS can select it.
+type catalogued struct {
+	family string
+	*call.Tool
 }
 
 // catalogue is every tool, in the order of the reference page.
-func catalogue() []family {
-	return []family{
-		{"run", []*tool{execTool, multiExecTool, outputTool}},
-		{"files", fileTools},
-		{"jobs", jobTools},
-		{"logs", logTools},
-		{"inspect", inspectTools},
-		{"local", localTools},
-		{"interactive", interactiveTools},
-	}
-}
-
-// Selection is the value of SSH_MCP_TOOLS: names of families and tools, "core" or "all".
-// An empty one selects every tool.
-type Selection []string
-
-// ParseSelection reads names separated by commas. A tool's name may leave out its "ssh_".
-func ParseSelection(list string) (Selection, error) {
-	known := []string{"all", "core"}
-	for _, family := range catalogue() {
-		known = append(known, family.name)
-		for _, t := range family.tools {
-			known = append(known, t.names()...)
-		}
-	}
-	var selection Selection
-	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' }) {
-		if !slices.Contains(known, name) && slices.Contains(known, "ssh_"+name) {
-			name = "ssh_" + name
-		}
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%q is no tool or family%s", name, schema.Suggest(name, known))
-		}
-		selection = append(selection, name)
-	}
-	return selection, nil
-}
-
-func (t *tool) names() []string {
-	if t.otherName == "" {
-		return []string{t.name}
-	}
-	return []string{t.name, t.otherName}
-}
-
-// names reports whether the selection asks for t by its own name or its family's.
-func (s Selection) names(family string, t *tool) bool {
-	return slices.ContainsFunc(s, func(name string) bool { return name == family || slices.Contains(t.names(), name) })
-}
-
-func (s Selection) includes(family string, t *tool) bool {
-	return len(s) == 0 || slices.Contains(s, "all") || (t.core && slices.Contains(s, "core")) || s.names(family, t)
-}
-
-// offer is a name that answers.
-type offer struct {
-	name   string
-	tool   *tool
-	listed bool
-}
-
-// offers returns the names that answer under these settings.
-func (s *Server) offers() []offer {
-	selection := s.settings.Tools
-	listsOtherNames := slices.Contains(selection, "all") || (len(selection) == 0 && s.settings.ProfilesFile != "")
-	var offers []offer
-	for _, family := range catalogue() {
-		for _, t := range family.tools {
-			if !selection.includes(family.name, t) || !s.permits(t, selection.names(family.name, t)) {
-				continue
-			}
-			offers = append(offers, offer{t.name, t, true})
-			if t.otherName != "" {
-				offers = append(offers, offer{t.otherName, t, listsOtherNames || slices.Contains(selection, t.otherName)})
-			}
-		}
-	}
-	return offers
-}
-
-// Arguments returns the names of each tool's arguments.
-func Arguments() map[string][]string {
-	arguments := map[string][]string{}
-	for _, family := range catalogue() {
-		for _, t := range family.tools {
-			var names []string
-			for _, property := range schema.Input(t.input).Properties {
-				names = append(names, property.Name)
-			}
-			arguments[t.name] = names
-		}
-	}
-	return arguments
+var catalogue = []catalogued{
+	{"run", exec.Tool},
+	{"run", exec.MultiTool},
+	{"run", exec.OutputTool},
+	{"files", files.ReadFileTool},
+	{"files", files.WriteFileTool},
+	{"files", files.EditFileTool},
+	{"files", files.LsTool},
+	{"files", files.StatTool},
+	{"files", files.MkdirTool},
+	{"files", files.DeleteTool},
+	{"files", files.FindTool},
+	{"files", files.UploadTool},
+	{"files", files.DownloadTool},
+	{"jobs", jobs.StatusTool},
+	{"jobs", jobs.OutputTool},
+	{"jobs", jobs.ListTool},
+	{"jobs", jobs.KillTool},
+	{"logs", logs.TailTool},
+	{"logs", logs.LogSearchTool},
+	{"inspect", inspect.SnapshotTool},
+	{"inspect", inspect.ServiceStatusTool},
+	{"inspect", inspect.DiskBreakdownTool},
+	{"inspect", inspect.TLSCheckTool},
+	{"inspect", inspect.AuditBaselineTool},
+	{"local", local.HostsTool},
+	{"local", local.MonitorTool},
+	{"local", local.TestTool},
+	{"local", local.DiagnoseTool},
+	{"local", local.ConfigLookupTool},
+	{"local", local.KnownHostsTool},
+	{"local", local.AgentTool},
+	{"local", local.KeyListTool},
+	{"local", local.KeyLoadTool},
+	{"local", local.GitCheckTool},
+	{"interactive", interactive.TerminalTool},
+	{"interactive", interactive.TunnelTool},
 }

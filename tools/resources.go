@@ -1,33 +1,24 @@
 package tools
 
 import (
-	"context"
 	_ "embed"
 
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/mcpserver"
 )
 
 //go:embed profiles_example.md
 var profilesExample string
 
 // resources are the documents that a client can read.
-func (s *Server) resources() []server.ServerResource {
-	return []server.ServerResource{
-		resource("ssh://profiles/current", "Configured profiles", "The profiles as they are now, without secrets.", "application/json", s.currentProfiles),
-		resource("ssh://profiles/example", "Profiles file format", "How to write the profiles and secrets files.", "text/markdown",
-			func() (string, error) { return profilesExample, nil }),
-	}
-}
-
-func resource(uri, name, description, mimeType string, read func() (string, error)) server.ServerResource {
-	return server.ServerResource{
-		Resource: mcp.NewResource(uri, name, mcp.WithResourceDescription(description), mcp.WithMIMEType(mimeType)),
-		Handler: func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-			text, err := read()
-			return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: mimeType, Text: text}}, err
-		},
-	}
+func (s *Server) resources() []mcpserver.Resource {
+	return []mcpserver.Resource{{
+		URI: "ssh://profiles/current", Name: "Configured profiles", MIMEType: "application/json",
+		Description: "The profiles as they are now, without secrets.", Read: s.currentProfiles,
+	}, {
+		URI: "ssh://profiles/example", Name: "Profiles file format", MIMEType: "text/markdown",
+		Description: "How to write the profiles and secrets files.", Read: func() (string, error) { return profilesExample, nil },
+	}}
 }
 
 // profileSummary has no port or username where the ssh config decides them.
@@ -45,7 +36,7 @@ type profileProblem struct {
 }
 
 func (s *Server) currentProfiles() (string, error) {
-	profiles, err := s.profiles.Load()
+	profiles, err := s.enforcer.Profiles.Load()
 	if err != nil {
 		return "", err
 	}
@@ -61,12 +52,12 @@ func (s *Server) currentProfiles() (string, error) {
 		} else if p.Password != "" {
 			summary.Auth = "password"
 		}
-		if s.reachable(name, true) {
+		if s.enforcer.Reachable(name, true) {
 			current.Profiles = append(current.Profiles, summary)
 		}
 	}
 	for _, broken := range profiles.Broken() {
 		current.Broken = append(current.Broken, profileProblem{broken.Name, broken.Reason})
 	}
-	return string(mustJSON(current)), nil
+	return string(call.JSON(current)), nil
 }

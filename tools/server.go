@@ -1,14 +1,26 @@
+// Package tools is ssh-mcp as its command uses it: a [Server], and the catalogue of the tools that it offers.
+//
+// Each tool lives in its family's package below internal. docs/architecture.md says how to add one.
 package tools
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
 	"log/slog"
-	"sync"
 
 	"ssh-mcp/openssh"
-	"ssh-mcp/openssh/spool"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/enforce"
+	"ssh-mcp/tools/internal/exec"
+	"ssh-mcp/tools/internal/local"
+	"ssh-mcp/tools/internal/mcpserver"
 	"ssh-mcp/tools/policy"
 	"ssh-mcp/tools/profile"
+	"ssh-mcp/tools/schema"
 )
 
 // DefaultMaxOutput is what most clients pass to their model whole. `ssh-mcp config` lowers it for the others.
@@ -33,52 +45,82 @@ type Settings struct {
 	Log     *slog.Logger
 }
 
+type (
+	// PolicySettings are the operator's rules.
+	PolicySettings = enforce.Rules
+	// Decision is what policy makes of a call of ssh_exec, as far as can be told without a host or a user.
+	Decision = enforce.Decision
+	// Result is a call's answer.
+	Result = call.Result
+	// Progress is how far a call has come.
+	Progress = call.Progress
+)
+
 // Server holds what calls share. Making one connects nowhere.
 type Server struct {
 	settings Settings
-	log      *slog.Logger
-	ssh      *openssh.Client
-	profiles *profile.Store
-	spool    *spool.Spool
-	enforcer *enforcer
-	slots    *slots
-	held     sync.Map
+	enforcer *enforce.Enforcer
+	runner   *call.Runner
 }
 
 // NewServer returns a server that must be closed.
 func NewServer(settings Settings) (*Server, error) {
-	settings.Log = cmp.Or(settings.Log, slog.New(slog.DiscardHandler))
-	settings.SSH.Log, settings.SSH.ProfilesFile, settings.SSH.OneCall = settings.Log, settings.ProfilesFile, settings.OneCall
-	settings.MaxOutput = cmp.Or(settings.MaxOutput, DefaultMaxOutput)
-	enforcer, err := newEnforcer(settings)
+	log := cmp.Or(settings.Log, slog.New(slog.DiscardHandler))
+	settings.Log, settings.SSH.Log = log, log
+	settings.SSH.ProfilesFile, settings.SSH.OneCall = settings.ProfilesFile, settings.OneCall
+	enforcer, err := enforce.New(enforce.Options{
+		Rules: settings.Policy, SSH: openssh.NewClient(settings.SSH), Profiles: profile.Open(settings.ProfilesFile, log),
+		VisibleHosts: settings.VisibleHosts, VerbatimHosts: settings.VerbatimHosts, Log: log,
+	})
 	if err != nil {
 		return nil, err
 	}
-	client := openssh.NewClient(settings.SSH)
-	return &Server{
-		settings: settings, log: settings.Log, ssh: client, enforcer: enforcer,
-		profiles: profile.Open(settings.ProfilesFile, settings.Log),
-		spool:    spool.New(client.ScratchDir, settings.MaxOutput),
-		slots:    newSlots(),
-	}, nil
-}
-
-// held returns the server's one value of type T, for a family that keeps things between calls.
-// If *T has a method Close(), that is called when the server closes, and must not take long.
-func held[T any](s *Server) *T {
-	value, _ := s.held.LoadOrStore((*T)(nil), new(T))
-	kept, _ := value.(*T)
-	return kept
+	runner := call.NewRunner(call.Settings{
+		MaxOutput: cmp.Or(settings.MaxOutput, DefaultMaxOutput), MaxLines: settings.MaxLines,
+		FilesBySFTP: settings.FilesBySFTP, OneCall: settings.OneCall, Log: log,
+	}, enforcer)
+	return &Server{settings: settings, enforcer: enforcer, runner: runner}, nil
 }
 
 // Close ends terminals, tunnels and logins under way. Remote commands and shared masters go on.
 func (s *Server) Close() {
-	var closing sync.WaitGroup
-	for _, value := range s.held.Range {
-		if closer, ok := value.(interface{ Close() }); ok {
-			closing.Go(closer.Close)
+	s.runner.Close()
+	s.enforcer.SSH.Close()
+}
+
+// Serve speaks MCP on stdin and stdout until stdin ends or ctx does.
+func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	server := &mcpserver.Server{Runner: s.runner, Resources: s.resources(), Version: s.settings.Version, Log: s.settings.Log}
+	server.Offers, server.Withheld = s.offers()
+	return server.Serve(ctx, stdin, stdout)
+}
+
+// Call runs a tool outside MCP, by the same path. report, if not nil, is told of its progress.
+// The error is only for a name that is not offered.
+func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage, report func(Progress)) (Result, error) {
+	var names []string
+	offers, _ := s.offers()
+	for _, offer := range offers {
+		if offer.Name == name || offer.Name == "ssh_"+name {
+			return s.runner.Run(ctx, offer, arguments, call.Caller{Report: report}), nil
 		}
+		names = append(names, offer.Name)
 	}
-	closing.Wait()
-	s.ssh.Close()
+	return Result{}, fmt.Errorf("no tool %q is offered%s", name, schema.Suggest(name, names))
+}
+
+// Check judges the arguments of ssh_exec, which need not name a host. It connects nowhere, and audits nothing.
+func (s *Server) Check(ctx context.Context, arguments json.RawMessage) (Decision, error) {
+	return s.runner.Judge(ctx, call.Offer{Name: exec.Tool.Name, Tool: exec.Tool}, arguments)
+}
+
+// LogIn opens a master for the user's servers, with a person's help. It describes the login, and
+// reports false if it was there already. No policy applies: the servers still judge each call.
+func (s *Server) LogIn(ctx context.Context, given openssh.Target, person *openssh.Person) (as string, fresh bool, err error) {
+	target := args.Target{Host: given.Host, Username: given.User, Port: given.Port, PrivateKeyPath: given.KeyPath}
+	config, fresh, err := s.enforcer.LogIn(ctx, target, person)
+	if config == nil {
+		return "", false, err
+	}
+	return local.Account(config), fresh, err
 }

@@ -30,10 +30,13 @@ func documentedLayers(t *testing.T) (rows layers) {
 
 // of returns a package's row, or -1. The parts of a listed package's job, a level further down, share its row.
 func (l layers) of(pkg string) int {
-	if parts := strings.Split(pkg, "/"); len(parts) > 2 {
-		pkg = path.Join(parts[:2]...)
+	for _, name := range []string{pkg, path.Dir(pkg)} {
+		row := slices.IndexFunc(l, func(row []string) bool { return slices.Contains(row, name) })
+		if row >= 0 && (name == pkg || strings.Contains(name, "/")) {
+			return row
+		}
 	}
-	return slices.IndexFunc(l, func(row []string) bool { return slices.Contains(row, pkg) })
+	return -1
 }
 
 // productImports gives the imports of each source file of the program, for every platform.
@@ -41,7 +44,7 @@ func productImports(t *testing.T) map[string][]string {
 	t.Helper()
 	root, imports := os.DirFS("../.."), map[string][]string{}
 	fixtures.Must(t, fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == "fixtures" || name == "scripts" {
+		if name == "fixtures" || name == "scripts" || path.Base(name) == "testdata" {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
@@ -78,8 +81,8 @@ func TestImportsPointDown(t *testing.T) {
 			if own, ok := strings.CutPrefix(imported, "ssh-mcp/"); ok && rows.of(own) < rows.of(pkg) {
 				t.Errorf("%s imports %s, which is not below it", file, own)
 			}
-			if strings.Contains(imported, "/mcp-go") && pkg != "tools" {
-				t.Errorf("%s imports %s, but only tools may know of MCP", file, imported)
+			if strings.Contains(imported, "/mcp-go") && pkg != "tools/internal/mcpserver" {
+				t.Errorf("%s imports %s, but only mcpserver may know of MCP", file, imported)
 			}
 		}
 	}

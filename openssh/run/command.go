@@ -58,16 +58,16 @@ type Command struct {
 	urgent bool
 }
 
-// Command returns a caller's command, with the host's Sudo and Timeout.
+// Command returns a caller's command, at the host's [Place] and with its Timeout.
 func (h *Host) Command(text string) Command {
-	return Command{Text: text, Sudo: h.Sudo, Wait: h.Timeout, Timeout: h.Timeout}
+	return Command{Text: text, Wait: h.Timeout, Timeout: h.Timeout}.At(h.Place())
 }
 
 // Script returns one of our own scripts, with the host's Sudo and Timeout. It runs in POSIX sh with
 // args as "$@", LC_ALL=C and the sbin folders on its PATH. The source and each argument may have
 // 100 KiB, so long lists go on stdin. Arguments show in the host's process list and sudo's log.
 func (h *Host) Script(source shell.Source, args ...string) Command {
-	cmd := h.Command("")
+	cmd := h.Command("").At(Place{Sudo: h.Sudo})
 	cmd.script, cmd.args = source, args
 	return cmd
 }

@@ -87,6 +87,10 @@ type Host struct {
 	// NoSpare is for a caller that will not be back soon.
 	NoSpare bool
 
+	// dir and env complete the host's [Place].
+	dir string
+	env map[string]string
+
 	learnt *learnt
 	visit  *visit
 }

@@ -25,6 +25,8 @@ const (
 	drawStep = 100 * time.Millisecond
 	// drawPiece is how much is drawn between two looks at the clock.
 	drawPiece = 128
+	// alwaysDrawn is the end of the output that is never dropped, so that a slow machine still shows a few screens right.
+	alwaysDrawn = 2 << 10
 )
 
 // add takes output. plain promises that it has only text, colours and erasures within a row.
@@ -134,7 +136,7 @@ func (s *screen) catchUp() {
 		}
 		s.draw(rest[:n])
 		rest = rest[n:]
-		if s.overShare() && time.Since(stepBegan) > drawStep && len(rest) > drawPiece {
+		if s.overShare() && time.Since(stepBegan) > drawStep && len(rest) > alwaysDrawn {
 			rest, stepBegan = s.skip(rest, len(rest)/2), time.Now()
 		}
 	}

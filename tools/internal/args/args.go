@@ -1,0 +1,90 @@
+// Package args holds the arguments that many tools share. A tool's input embeds those that it takes.
+package args
+
+import (
+	"math"
+	"time"
+
+	"ssh-mcp/openssh/run"
+)
+
+// DefaultTimeout bounds a wait, and the work, where a call gives no timeout.
+const DefaultTimeout = 30 * time.Second
+
+// Access is for a tool that works on a host: it names one, and takes sudo and timeout.
+type Access struct {
+	Target
+	Limits
+}
+
+// Target names a host. The server's instructions describe these arguments once for all tools; only what a model needs
+// in a client that drops those is repeated in each schema.
+type Target struct {
+	Host           string `json:"host"           role:"target" doc:"Alias, profile or user@host"`
+	Profile        string `json:"profile"        role:"target"`
+	Port           int    `json:"port"           min:"1"       max:"65535"`
+	Username       string `json:"username"       also:"user"   role:"target"`
+	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
+	Password       string `json:"password"       role:"secret"`
+}
+
+// Targeted is an input that names one host. Policy resolves and admits that host before the handler runs.
+type Targeted interface{ SSHTarget() Target }
+
+// SSHTarget makes an input that embeds t [Targeted].
+func (t Target) SSHTarget() Target { return t }
+
+// OptionalTarget is [Target] for a tool that needs a host only for some actions. Its handler resolves the host itself.
+type OptionalTarget Target
+
+// Given reports whether the call names a host.
+func (t OptionalTarget) Given() bool { return t.Host != "" || t.Profile != "" }
+
+// Limits say as whom a call works on a host, and for how long.
+type Limits struct {
+	Sudo    bool   `json:"sudo"`
+	Timeout Millis `json:"timeout" min:"1" doc:"ms"`
+}
+
+// CallLimits lets [LimitsOf] find l in an input that embeds it. An input with other arguments for the same purpose
+// defines the method itself.
+func (l Limits) CallLimits() Limits { return l }
+
+// LimitsOf returns an input's limits, which are zero if it has none.
+func LimitsOf(input any) Limits {
+	if in, ok := input.(interface{ CallLimits() Limits }); ok {
+		return in.CallLimits()
+	}
+	return Limits{}
+}
+
+// PlaceOf returns where an input's commands run. An input that takes more than sudo has a method Place() run.Place.
+func PlaceOf(input any) run.Place {
+	if in, ok := input.(interface{ Place() run.Place }); ok {
+		return in.Place()
+	}
+	return run.Place{Sudo: LimitsOf(input).Sudo}
+}
+
+// Millis is a time as calls give it.
+type Millis int64
+
+// Or returns the time, or fallback if none was given. Centuries are cut short, so that they cannot overflow.
+func (m Millis) Or(fallback time.Duration) time.Duration {
+	if m == 0 {
+		return fallback
+	}
+	return time.Duration(min(int64(m), math.MaxInt64/4/int64(time.Millisecond))) * time.Millisecond
+}
+
+// HarmlessToHost is embedded in the input of a tool that changes this machine only, such as a download.
+// A readOnly profile allows such a tool; SSH_MCP_READ_ONLY does not.
+type HarmlessToHost struct{}
+
+func (HarmlessToHost) harmless() {}
+
+// IsHarmlessToHost reports whether an input embeds [HarmlessToHost].
+func IsHarmlessToHost(input any) bool {
+	_, harmless := input.(interface{ harmless() })
+	return harmless
+}

@@ -1,0 +1,32 @@
+package args
+
+import (
+	"reflect"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/tools/schema"
+)
+
+// RefusePasswordInName refuses an input whose host or user has the form user:password. It must run before
+// anything that repeats the arguments, as messages and the audit log do.
+func RefusePasswordInName(input any) (err error) {
+	schema.Walk(input, func(field schema.Field, value reflect.Value) {
+		var suffix string
+		switch field.Name {
+		case "host", "hosts", "profile":
+		case "username", "user":
+			suffix = "@"
+		default:
+			return
+		}
+		if field.Role != schema.RoleTarget {
+			return
+		}
+		for _, name := range Strings(value) {
+			if openssh.HoldsPassword(name.String() + suffix) {
+				err = openssh.ErrPasswordInName
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,57 @@
+// Package call is what a tool is made of, and the one path that every call takes:
+//
+//	decode → wait for a slot → policy → audit → handler → audit → render
+//
+// To write a tool, start with [Spec] and [Call]. [Runner] is the path.
+package call
+
+import (
+	"slices"
+	"sync"
+
+	"ssh-mcp/openssh/spool"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/enforce"
+)
+
+// Call is what a handler may use. Its methods may be used from several goroutines.
+type Call struct {
+	// Permit gives the call its hosts, and judges what the handler discovers.
+	*enforce.Permit
+	// Limits are the call's sudo and timeout. They are zero for a tool that takes neither.
+	Limits args.Limits
+
+	runner *Runner
+	// toModel is set if the result goes to an MCP client, and not to the command line.
+	toModel bool
+
+	// mu guards the rest.
+	mu       sync.Mutex
+	notes    []string
+	progress Progress
+}
+
+// Note adds sentences to the result's text and structure. Empty and repeated ones are dropped.
+func (c *Call) Note(notes ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, note := range notes {
+		if note != "" && !slices.Contains(c.notes, note) {
+			c.notes = append(c.notes, note)
+		}
+	}
+}
+
+// Settings returns the operator's choices that handlers need.
+func (c *Call) Settings() Settings { return c.runner.settings }
+
+// Spool returns the store of output that is too long to show.
+func (c *Call) Spool() *spool.Spool { return c.runner.spool }
+
+// Held returns the server's one value of type T, for a family that keeps things between calls.
+// If *T has a method Close(), that is called when the server closes, and must not take long.
+func Held[T any](c *Call) *T {
+	value, _ := c.runner.held.LoadOrStore((*T)(nil), new(T))
+	kept, _ := value.(*T)
+	return kept
+}

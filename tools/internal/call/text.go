@@ -1,0 +1,79 @@
+package call
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/spool"
+)
+
+// This file has the ways to shorten text that tools share.
+
+// FairShare returns the most that any one of sizes may take so that all together fit budget.
+func FairShare(sizes []int64, budget int) int {
+	for i, size := range slices.Sorted(slices.Values(sizes)) {
+		if share := budget / (len(sizes) - i); size > int64(share) {
+			return share
+		}
+		budget -= int(size)
+	}
+	return int(slices.Max(append(sizes, 0))) + budget
+}
+
+// EndLine ends text that is not empty with a newline.
+func EndLine(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}
+
+// FirstLines returns at most n lines, or with 0 all of them.
+func FirstLines(data []byte, n int) []byte {
+	length := 0
+	for line := range bytes.Lines(data) {
+		if length, n = length+len(line), n-1; n == 0 {
+			break
+		}
+	}
+	return data[:length]
+}
+
+// Headline returns the start of a command's first line.
+func Headline(command string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
+	if first = string(spool.CutEnd([]byte(first), 200)); first != strings.TrimSpace(command) {
+		first += " …"
+	}
+	return first
+}
+
+// ClipText returns about keep bytes from the two ends of a text of size bytes that starts with head and
+// ends with tail. The seam says where the rest is.
+func ClipText(head, tail string, size int64, keep int, where string) string {
+	if size <= int64(min(keep, len(head))) {
+		return head
+	}
+	head = string(spool.CutEnd([]byte(head[:min(len(head), keep)]), keep/2))
+	tail = tail[max(0, len(tail)-keep/2):]
+	if at := strings.IndexByte(tail, '\n'); at >= 0 && at < len(tail)/4 {
+		tail = tail[at+1:]
+	}
+	tail = strings.TrimLeft(tail, "\uFFFD")
+	return fmt.Sprintf("%s── clipped %d bytes: %s ──\n%s", EndLine(head), size-int64(len(head)+len(tail)), where, tail)
+}
+
+// Ending returns the lines that follow a command's output. exitCode is used only if the command has exited.
+func Ending(outcome run.Outcome, exitCode *int, signal string) string {
+	text := ""
+	if signal != "" {
+		text = "[signal: " + signal + "]\n"
+	}
+	if outcome == run.Exited {
+		return text + fmt.Sprintf("[exit code: %d]\n", *exitCode)
+	}
+	return text + "[outcome: " + string(outcome) + "]\n"
+}

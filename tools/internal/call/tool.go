@@ -1,0 +1,101 @@
+package call
+
+import (
+	"context"
+	"reflect"
+
+	"ssh-mcp/tools/internal/enforce"
+)
+
+// Effect is the most that a tool can do, here or on a host.
+type Effect int
+
+// The effects.
+const (
+	Reads    Effect = iota
+	Writes          // adds to what is there
+	Destroys        // can replace or remove
+)
+
+// About is what clients and policy know of a tool.
+type About struct {
+	Name, Title, Description string
+	Effect                   Effect
+	Idempotent               bool
+	// Local is set for a tool that reaches no other machine.
+	Local bool
+	// Core puts the tool in the small set that SSH_MCP_TOOLS=core offers.
+	Core bool
+	// Urgent lets a call through while the server is full, so that stopping things always works.
+	Urgent bool
+	// EscapesLists is set for a tool that carries what no command list can see. Where a list is set, it is offered only
+	// if the operator names it.
+	EscapesLists bool
+	// OtherName also answers, for callers of a server that this one replaces.
+	OtherName string
+	// Ignored are arguments that such callers still send.
+	Ignored []string
+}
+
+// Spec defines a tool.
+//
+// In is a struct with the tags of package schema, and each of its strings has a role. It may have a method
+// CheckArguments() error, which runs before policy. Out is [Document], or a pointer to a struct that embeds [Record].
+type Spec[In any, Out Output] struct {
+	About
+	// Handle does the work. To report a failure that has a structure, it returns both an output and an error.
+	Handle func(ctx context.Context, c *Call, in *In) (Out, error)
+	// Blocked, if set, makes the output of a call that was refused for one of its commands. Such a tool also shows
+	// [enforce.Permit.Warnings] itself.
+	Blocked func(in *In, refusal *enforce.BlockedError) Out
+}
+
+// Tool is a [Spec] without its type parameters.
+type Tool struct {
+	About
+	Input reflect.Type
+	// Output is nil for a tool that returns a [Document].
+	Output reflect.Type
+
+	// handle returns a nil output where a handler that failed returned its zero value.
+	handle  func(ctx context.Context, c *Call, input any) (Output, error)
+	blocked func(input any, refusal *enforce.BlockedError) Output
+}
+
+// Define makes a tool. The catalogue in package tools lists it.
+func Define[In any, Out Output](spec Spec[In, Out]) *Tool {
+	t := &Tool{About: spec.About, Input: reflect.TypeFor[In]()}
+	if out := reflect.TypeFor[Out](); out.Kind() == reflect.Pointer {
+		t.Output = out.Elem()
+	}
+	t.handle = func(ctx context.Context, c *Call, input any) (Output, error) {
+		in, _ := input.(*In)
+		out, err := spec.Handle(ctx, c, in)
+		if err != nil && reflect.ValueOf(out).IsZero() {
+			return nil, err
+		}
+		return out, err
+	}
+	if spec.Blocked != nil {
+		t.blocked = func(input any, refusal *enforce.BlockedError) Output {
+			in, _ := input.(*In)
+			return spec.Blocked(in, refusal)
+		}
+	}
+	return t
+}
+
+// Offer is a name under which a tool answers.
+type Offer struct {
+	Name string
+	Tool *Tool
+	// Listed is false for a name that answers and is not shown.
+	Listed bool
+	// Named is set if the operator asked for the tool by its name or its family's.
+	Named bool
+}
+
+// ForPolicy returns what the rules need to know of the tool.
+func (o Offer) ForPolicy() enforce.Tool {
+	return enforce.Tool{Name: o.Name, ReadsOnly: o.Tool.Effect == Reads, EscapesLists: o.Tool.EscapesLists && !o.Named}
+}

@@ -1,0 +1,134 @@
+package enforce
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/policy"
+)
+
+// Connect returns the call's host, logged in. Its commands run at the call's place and under its timeout.
+// The connection is released when the call ends.
+func (p *Permit) Connect(ctx context.Context) (*run.Host, error) {
+	return p.ConnectTo(ctx, p.Destination)
+}
+
+// ConnectTo is Connect for a destination from [Permit.Resolve] or the fleet. A tool that visits many hosts releases
+// each as it is done, to make room in the pool.
+func (p *Permit) ConnectTo(ctx context.Context, d *Destination) (*run.Host, error) {
+	timeout := args.LimitsOf(p.request.Input).Timeout.Or(args.DefaultTimeout)
+	wait, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := p.Lease(wait, d)
+	if err != nil {
+		return nil, err
+	}
+	note, err := conn.Config.CheckRemoteCommand()
+	var host *run.Host
+	if err == nil {
+		host, err = p.Probe(wait, d, conn)
+	}
+	if err == nil {
+		p.request.Note(note)
+		host = host.At(args.PlaceOf(p.request.Input))
+		err = p.admitHost(ctx, d, host)
+	}
+	if err != nil {
+		conn.Release()
+		return nil, err
+	}
+	p.reached.Store(true)
+	return host, nil
+}
+
+// Lease returns a connection that has not logged in yet, for a tool that is about the connection itself and carries
+// no command or path of the caller's. Its notes go into the call's result, and it is released when the call ends.
+func (p *Permit) Lease(ctx context.Context, d *Destination) (*openssh.Conn, error) {
+	conn, err := p.SSH.Lease(ctx, d.ssh)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.conns = append(p.conns, conn)
+	return conn, nil
+}
+
+// Probe logs a connection from [Permit.Lease] in, and learns what its host is like.
+func (p *Permit) Probe(ctx context.Context, d *Destination, conn *openssh.Conn) (*run.Host, error) {
+	wasOpen := !conn.Login().Since.IsZero()
+	if err := conn.LogIn(ctx); err != nil {
+		return nil, err
+	}
+	if in, ok := p.request.Input.(plainCommands); !ok || !in.RunsPlainCommands() {
+		run.Recheck(conn)
+	}
+	way := p.enforcer.chosenWay(d, conn.Config)
+	host, err := run.Attach(ctx, conn, way)
+	if errors.Is(err, run.ErrPasswordExpired) && wasOpen {
+		// The password may have been changed since that login, which is gone by now.
+		if err = conn.LogIn(ctx); err == nil {
+			host, err = run.Attach(ctx, conn, way)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	host.NoSpare, host.Timeout = p.SSH.Options().OneCall, args.LimitsOf(p.request.Input).Timeout.Or(args.DefaultTimeout)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hosts = append(p.hosts, host)
+	return host, nil
+}
+
+// plainCommands is an input that may ask no more of a host than ssh's argument can carry.
+type plainCommands interface{ RunsPlainCommands() bool }
+
+// LeaseUnprobed returns an admitted connection on which nothing has run, since a probe could start a forced command or
+// be typed into a device's menu. It outlasts the call: the caller releases it, and takes its notes.
+func (p *Permit) LeaseUnprobed(ctx context.Context, d *Destination) (*openssh.Conn, error) {
+	conn, err := p.SSH.Lease(ctx, d.ssh)
+	if err != nil {
+		return nil, err
+	}
+	host, err := run.Attach(ctx, conn, run.Verbatim)
+	if err == nil {
+		err = p.admitHost(ctx, d, host)
+	}
+	if err != nil {
+		p.request.Note(conn.TakeNotes()...)
+		conn.Release()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// release ends the call's use of its connections.
+func (p *Permit) release() {
+	for _, host := range p.hosts {
+		host.Release()
+	}
+	for _, conn := range p.conns {
+		p.request.Note(conn.TakeNotes()...)
+		conn.Release()
+	}
+}
+
+// chosenWay returns the way that the operator has set for a host under any of its names.
+func (e *Enforcer) chosenWay(d *Destination, config *openssh.Config) run.Way {
+	names := []string{d.name, d.ssh.Host, config.Get("hostname")}
+	covers := func(patterns policy.HostPatterns) bool {
+		return slices.ContainsFunc(names, patterns.Match) && !slices.ContainsFunc(names, patterns.Excludes)
+	}
+	switch {
+	case covers(e.options.VerbatimHosts):
+		return run.Verbatim
+	case covers(e.options.VisibleHosts):
+		return run.Visible
+	}
+	return ""
+}

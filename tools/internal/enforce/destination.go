@@ -1,0 +1,121 @@
+package enforce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/profile"
+)
+
+// Destination is a target with its profile applied. Only [Permit.Resolve] gives one out, after the rules admitted it.
+type Destination struct {
+	// given is what the call said.
+	given args.Target
+	name  string
+	// profile is nil for a host that is no profile.
+	profile *profile.Profile
+	ssh     openssh.Target
+}
+
+// Name returns the host or profile as the call spelt it.
+func (d *Destination) Name() string { return d.name }
+
+// Target returns where ssh is to log in, and as whom.
+func (d *Destination) Target() openssh.Target { return d.ssh }
+
+// Resolve applies the profile that t names, if any, and admits the result.
+func (p *Permit) Resolve(ctx context.Context, t args.Target) (*Destination, error) {
+	d, err := p.destination(t)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.admitDestination(ctx, d); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// DefaultUser makes the call's destination log in as user, unless the call, its profile or the ssh config has chosen one.
+func (p *Permit) DefaultUser(ctx context.Context, user string) error {
+	d := p.Destination
+	// A profile's secret is for the user that the profile leads to.
+	if d.ssh.User != "" || (d.profile != nil && d.profile.HasSecret()) {
+		return nil
+	}
+	configured, err := p.SSH.ConfigSetsUser(ctx, d.ssh)
+	if err == nil && !configured {
+		d.ssh.User = user
+	}
+	return err
+}
+
+func (inv *Inventory) destination(t args.Target) (*Destination, error) {
+	profiles, err := inv.Profiles.Load()
+	if err != nil {
+		return nil, err
+	}
+	d := &Destination{given: t, name: strings.TrimSpace(cmp.Or(t.Host, t.Profile))}
+	switch {
+	case openssh.HoldsPassword(d.name):
+		return nil, openssh.ErrPasswordInName
+	case d.name == "" && len(profiles.Names()) > 0:
+		return nil, fmt.Errorf("give host or profile: there is no default. The profiles are: %s", strings.Join(profiles.Names(), ", "))
+	case d.name == "":
+		return nil, errors.New("give host: there is no default. ssh_hosts lists the known ones")
+	case t.Host != "" && t.Profile != "" && t.Host != t.Profile:
+		return nil, errors.New("give host or profile, not both")
+	}
+
+	user, host := "", d.name
+	found, isProfile, err := profiles.Lookup(host)
+	if !isProfile {
+		user, host = openssh.SplitUser(d.name)
+		found, isProfile, err = profiles.Lookup(host)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if user != "" && t.Username != "" && user != t.Username {
+		return nil, fmt.Errorf("the user is given twice, as %q in the host and as username %q", user, t.Username)
+	}
+	d.ssh = openssh.Target{Host: host, User: cmp.Or(user, t.Username), Port: t.Port, KeyPath: t.PrivateKeyPath, Password: openssh.Secret(t.Password)}
+	if !isProfile {
+		found, isProfile, err = profiles.RulesFor(host)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if isProfile {
+		if err := d.apply(found); err != nil {
+			return nil, err
+		}
+	}
+	if d.ssh.KeyPath != "" {
+		if d.ssh.KeyPath, err = filepath.Abs(openssh.ExpandHome(d.ssh.KeyPath)); err != nil {
+			return nil, err
+		}
+	}
+	return d, d.ssh.Validate()
+}
+
+func (d *Destination) apply(p profile.Profile) error {
+	given := d.ssh
+	user, host := openssh.SplitUser(p.Host)
+	user = cmp.Or(p.Username, user)
+	if p.HasSecret() && (cmp.Or(given.User, user) != user || cmp.Or(given.Port, p.Port) != p.Port) {
+		return fmt.Errorf("profile %s holds a secret, so a call cannot change its user or port: the secret would go to another account or server", p.Name)
+	}
+	d.profile = &p
+	d.ssh = openssh.Target{
+		Host: host, User: cmp.Or(given.User, user), Port: cmp.Or(given.Port, p.Port), KeyPath: cmp.Or(given.KeyPath, p.PrivateKeyPath),
+		Password: cmp.Or(given.Password, openssh.Secret(p.Password)), Passphrase: openssh.Secret(p.Passphrase), SudoPassword: openssh.Secret(p.SudoPassword),
+		StrictHostKeyChecking: p.StrictHostKeyChecking, IgnoreConfig: p.IgnoreUserConfig, Profile: p.Name,
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package enforce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/policy"
+	"ssh-mcp/tools/profile"
+	"ssh-mcp/tools/schema"
+)
+
+// Permit is one call's leave to act. Its methods may be used from several goroutines.
+type Permit struct {
+	*Inventory
+	// Destination is the admitted host of an input that is [args.Targeted].
+	Destination *Destination
+	// Fleet holds the admitted hosts of an input that is [args.OnFleet].
+	Fleet []*Destination
+
+	enforcer *Enforcer
+	request  Request
+
+	// These are set before the handler runs. unmarked are the commands as the lists and the host see them.
+	commands []ruledCommand
+	unmarked []policy.Command
+	budget   policy.Budget
+
+	// confirmed is set once a marker or the user has lifted a refusal.
+	confirmed atomic.Bool
+	// reached is set once the handler has been given a host. From then on a refusal does not prove that nothing was done.
+	reached atomic.Bool
+	// confinement is set when the call reaches a host whose profile has path rules.
+	confinement atomic.Pointer[policy.Confinement]
+	localRules  func() (*policy.LocalPaths, error)
+
+	// mu guards what is released when the call ends.
+	mu    sync.Mutex
+	conns []*openssh.Conn
+	hosts []*run.Host
+}
+
+func (e *Enforcer) newPermit(request Request) *Permit {
+	p := &Permit{Inventory: e.Inventory, enforcer: e, request: request, localRules: sync.OnceValues(e.localPaths)}
+	p.collectCommands()
+	return p
+}
+
+// admit applies every rule that needs no connection.
+func (p *Permit) admit(ctx context.Context) (err error) {
+	if in, ok := p.request.Input.(args.Targeted); ok {
+		if p.Destination, err = p.Resolve(ctx, in.SSHTarget()); err != nil {
+			return err
+		}
+	}
+	if err := p.admitFleet(ctx); err != nil {
+		return err
+	}
+	if err := p.admitSudo(nil); err != nil {
+		return err
+	}
+	if err := p.admitLocalPaths(); err != nil {
+		return err
+	}
+	if err := p.ruleCommands(); err != nil {
+		return err
+	}
+	if err := p.guardTyping(); err != nil {
+		return err
+	}
+	return p.askAboutCommands(ctx)
+}
+
+// admitDestination runs for each target that a call resolves, before any program sees it.
+func (p *Permit) admitDestination(ctx context.Context, d *Destination) error {
+	if err := p.admitTarget(ctx, d); err != nil || d.profile == nil {
+		return err
+	}
+	own, tool := d.profile, p.request.Tool
+	if own.ReadOnly && !tool.ReadsOnly && !args.IsHarmlessToHost(p.request.Input) {
+		return refuse(policy.RuleReadOnly,
+			"profile %q is readOnly, and %s can change its host. The tools that only read still work", own.Name, tool.Name)
+	}
+	if own.NoSudo && args.AsksForSudo(p.request.Input) {
+		return refuse(policy.RuleSudo, "profile %q forbids sudo", own.Name)
+	}
+	if own.Lists.Set() && tool.EscapesLists {
+		return refuse(listRule(own.Lists), "profile %q has a command list, which cannot see what %s carries. "+
+			"Use ssh_exec, or have the user name the tool in SSH_MCP_TOOLS", own.Name, tool.Name)
+	}
+	if err := p.admitSudo(d); err != nil {
+		return err
+	}
+	if err := p.checkCommands(p.budget.Check, own.Lists); err != nil {
+		return err
+	}
+	return p.admitWrittenPaths(own.Paths)
+}
+
+// admitHost runs once a call has reached a host, before the handler gets it.
+func (p *Permit) admitHost(ctx context.Context, d *Destination, host *run.Host) error {
+	own := cmp.Or(d.profile, &profile.Profile{})
+	if host.Way == run.Verbatim {
+		for _, lists := range []policy.Lists{p.rules.Lists, own.Lists} {
+			if err := p.checkCommands(p.budget.CheckForeign, lists); err != nil {
+				return err
+			}
+		}
+	}
+	if own.Paths.Set() {
+		if err := p.confine(ctx, host, own.Paths); err != nil {
+			return err
+		}
+	}
+	return p.guardOnHost(ctx, host)
+}
+
+// admitSudo applies the server's rules, and those of d unless that is nil.
+func (p *Permit) admitSudo(d *Destination) error {
+	// The lists see the sudo of a tool that does nothing but run the caller's commands.
+	onlyCommands := len(p.commands) > 0 && !args.Takes(p.request.Input, schema.RoleRemotePath)
+	if onlyCommands || !args.AsksForSudo(p.request.Input) {
+		return nil
+	}
+	hasList := p.rules.Lists.Set() || (d != nil && d.profile != nil && d.profile.Lists.Set())
+	switch name := p.request.Tool.Name; {
+	case p.rules.Sudo != nil && !*p.rules.Sudo:
+		return refuse(policy.RuleSudo, "SSH_MCP_SUDO is off, so %s cannot use sudo", name)
+	case p.rules.Sudo == nil && hasList:
+		return refuse(policy.RuleSudo, "with a command list set, %s cannot use sudo unless the user sets SSH_MCP_SUDO=on", name)
+	}
+	return nil
+}
+
+// The ways in which [Permit.Confirm] fails.
+var (
+	ErrCannotAsk = errors.New("this client cannot ask the user")
+	ErrDeclined  = errors.New("the user did not confirm it")
+)
+
+// QuestionError ends a call that must be made again with the user's answer.
+type QuestionError struct{ Token, Message string }
+
+func (*QuestionError) Error() string { return "the user must confirm this first" }
+
+// Confirm asks the user a question of yes or no, and returns nil for yes. Its error is [ErrCannotAsk], [ErrDeclined],
+// or a [*QuestionError], which the handler must return as it is, having changed nothing. The call is then made again,
+// and Confirm gives the answer if the arguments and the message are still the same. A call can ask once.
+func (p *Permit) Confirm(ctx context.Context, message string) error {
+	if p.request.Ask == nil {
+		return ErrCannotAsk
+	}
+	err := p.request.Ask(ctx, message)
+	if err == nil {
+		p.confirmed.Store(true)
+	}
+	return err
+}
+
+// OnlyUserConfirms reports whether the operator has ruled out confirming by an argument or a marker.
+func (p *Permit) OnlyUserConfirms() bool { return p.rules.Guard == policy.GuardAsk }
+
+// declared returns the input's strings of one role.
+func (p *Permit) declared(role schema.Role) []string { return args.WithRole(p.request.Input, role) }
+
+func refuse(rule policy.Rule, format string, values ...any) error {
+	return &policy.Refusal{Rule: rule, Reason: fmt.Sprintf(format, values...)}
+}
+
+func listRule(lists policy.Lists) policy.Rule {
+	if lists.Whitelist.Set() {
+		return policy.RuleWhitelist
+	}
+	return policy.RuleBlacklist
+}

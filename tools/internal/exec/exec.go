@@ -1,0 +1,136 @@
+// Package exec is the family of tools that run commands, and read the rest of long output.
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/spool"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// Tool is ssh_exec.
+var Tool = call.Define(call.Spec[execInput, *execResult]{
+	About: call.About{
+		Name: "ssh_exec", Title: "Run commands", Effect: call.Destroys, Core: true,
+		Description: "Run a shell command on a host, as `ssh host command` would. It can change anything. " +
+			"Past timeout (30 s) its processes are stopped, so use detach for long work. For files, logs and health, prefer those tools.",
+	},
+	Handle: execute, Blocked: blockedResult,
+})
+
+type execInput struct {
+	args.Access
+	Command  string            `json:"command"  role:"command"`
+	Commands []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell; a non-zero exit does not stop the rest"`
+	Env      map[string]string `json:"env"      role:"env" doc:"Variables for the whole line; keep secrets here, not in command"`
+	Cwd      string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs"`
+	Stdin    string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default"`
+	Shell    string            `json:"shell"    role:"shell"   doc:"In place of the login shell: sh, bash, bash -l"`
+	TTY      bool              `json:"tty" doc:"For programs that insist on a terminal; merges stderr into stdout"`
+	Detach   bool              `json:"detach"   doc:"Start a job that outlives the call, and return job_id"`
+}
+
+func (in *execInput) texts() []string {
+	if in.Commands != nil {
+		return in.Commands
+	}
+	return []string{in.Command}
+}
+
+// Place is where the call's commands run.
+func (in *execInput) Place() run.Place { return run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env} }
+
+// RunsPlainCommands reports whether ssh's argument can carry all that the call asks for.
+func (in *execInput) RunsPlainCommands() bool {
+	return in.Place().IsLogin() && in.Shell == "" && !in.Detach
+}
+
+// fill completes a command with the other arguments that all of the call's commands share.
+func (in *execInput) fill(cmd run.Command) run.Command {
+	cmd.Shell, cmd.TTY, cmd.Input = in.Shell, in.TTY, []byte(in.Stdin)
+	return cmd
+}
+
+func (in *execInput) CheckArguments() error {
+	switch {
+	case in.Command != "" && len(in.Commands) > 0:
+		return errors.New("give command or commands, not both")
+	case in.Command != "":
+		in.Commands = nil
+	case len(in.Commands) == 0:
+		return errors.New("give command, or commands with at least one")
+	}
+	for i, text := range in.texts() {
+		cmd := run.Command{Text: text}
+		if i == 0 {
+			// What the commands share is checked once.
+			cmd = in.fill(cmd.At(in.Place()))
+		}
+		if err := cmd.Validate(); err != nil && len(in.Commands) > 1 {
+			return fmt.Errorf("commands[%d]: %w", i, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func execute(ctx context.Context, c *call.Call, in *execInput) (*execResult, error) {
+	result := newExecResult(in.texts())
+	for i, warning := range c.Warnings() {
+		if warning != "" {
+			result.Commands[i].Warning = &warning
+		}
+	}
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return result, err
+	}
+	if in.Detach {
+		return startJob(ctx, c, host, in, result)
+	}
+	var outputs []*spool.Output
+	defer func() {
+		for _, output := range outputs {
+			output.Discard()
+		}
+	}()
+	for i := range result.Commands {
+		if len(result.Commands) > 1 {
+			c.Advance(int64(i), int64(len(result.Commands)), fmt.Sprintf("command %d of %d", i+1, len(result.Commands)))
+		}
+		outputs = append(outputs, c.Spool().Open())
+		if err = runCommand(ctx, c, host, in, &result.Commands[i], outputs[i]); err != nil {
+			break
+		}
+	}
+	if err != nil && len(result.Commands) > 1 {
+		err = fmt.Errorf("command %d of %d: %w", len(outputs), len(result.Commands), err)
+	}
+	result.fit(c, outputs, err)
+	return result, err
+}
+
+func runCommand(ctx context.Context, c *call.Call, host *run.Host, in *execInput, entry *commandResult, output *spool.Output) error {
+	cmd := in.fill(host.Command(entry.Command))
+	cmd.Stdout, cmd.Stderr, cmd.Drained = output.Stdout, output.Stderr, func() {}
+	ran, err := host.Run(ctx, cmd)
+	entry.record(ran)
+	c.Note(ran.Notes...)
+	if _, badDir := errors.AsType[*run.DirError](err); badDir {
+		entry.ExitCode = new(1)
+	}
+	if ran.Lingering {
+		entry.OutputID = output.Keep()
+		c.Note(fmt.Sprintf("The shell has ended, but a background process still holds its output. For a minute that goes on into ssh_output id %q; "+
+			"after that the process's next write kills it. Use detach for work that should go on.", entry.OutputID))
+	}
+	if ran.Outcome == run.Exited && ran.ExitCode == 127 && in.Shell == "" && host.Way != run.Verbatim {
+		c.Note(`Exit code 127 means that a program was not found. If it is there in a terminal, a login profile puts it on PATH: try shell: "bash -l".`)
+	}
+	return err
+}

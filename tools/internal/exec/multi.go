@@ -1,0 +1,73 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
+)
+
+// MultiTool is ssh_multi_exec.
+var MultiTool = call.Define(call.Spec[multiExecInput, *fanout.Result]{
+	About: call.About{
+		Name: "ssh_multi_exec", Title: "Run a command on many hosts", Effect: call.Destroys,
+		Description: "Run one shell command on many hosts at once; it can change anything. Equal results are grouped, outliers first. timeout is per host.",
+	},
+	Handle: executeOnFleet,
+})
+
+type multiExecInput struct {
+	Hosts   []string          `json:"hosts"   required:"true" max:"1000" role:"target" doc:"Names, or patterns over known hosts: web-*, !web-3"`
+	Command string            `json:"command" required:"true" role:"command"`
+	Env     map[string]string `json:"env"     role:"env"`
+	Cwd     string            `json:"cwd"     role:"dir"`
+	args.Limits
+	Concurrency int `json:"concurrency"  min:"1" max:"1000" default:"32"`
+	MaxFailures int `json:"max_failures" min:"1" doc:"Start no more hosts after this many have failed"`
+
+	Port           int    `json:"port"           min:"1"     max:"65535"`
+	Username       string `json:"username"       also:"user" role:"target"`
+	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
+	Password       string `json:"password"       role:"secret"`
+}
+
+// Fleet implements [args.OnFleet].
+func (in *multiExecInput) Fleet() args.Fleet {
+	login := args.Target{Port: in.Port, Username: in.Username, PrivateKeyPath: in.PrivateKeyPath, Password: in.Password}
+	return args.Fleet{Hosts: in.Hosts, Login: login, Concurrency: in.Concurrency, MaxFailures: in.MaxFailures}
+}
+
+// Place is where the command runs on each host.
+func (in *multiExecInput) Place() run.Place {
+	return run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env}
+}
+
+// RunsPlainCommands reports whether ssh's argument can carry all that the call asks for.
+func (in *multiExecInput) RunsPlainCommands() bool { return in.Place().IsLogin() }
+
+func (in *multiExecInput) CheckArguments() error {
+	return cmp.Or(in.Fleet().Check(), run.Command{Text: in.Command}.At(in.Place()).Validate())
+}
+
+func executeOnFleet(ctx context.Context, c *call.Call, in *multiExecInput) (*fanout.Result, error) {
+	tally := fanout.NewTally(c)
+	defer tally.Close()
+	err := tally.Run(ctx, in.Fleet(), func(host *run.Host, stdout, stderr io.Writer) (run.Result, error) {
+		cmd := host.Command(in.Command)
+		cmd.Stdout, cmd.Stderr = stdout, stderr
+		ran, err := host.Run(ctx, cmd)
+		if ran.Lingering {
+			ran.Notes = append(ran.Notes, "A background process still held the output, and its next write kills it. "+
+				"Redirect its output, or use ssh_exec with detach.")
+		}
+		return ran, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tally.Result()
+}

@@ -1,0 +1,192 @@
+package fanout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/audit"
+	"ssh-mcp/tools/internal/call"
+)
+
+// leastShown is the least of each stream for which an entry is worth its place.
+const leastShown = 400
+
+// Result is the answer of a call on many hosts.
+type Result struct {
+	Results      []Entry `json:"results"`
+	Total        int     `json:"total"`
+	Succeeded    int     `json:"succeeded"`
+	Failed       int     `json:"failed"`
+	Skipped      int     `json:"skipped"       doc:"Hosts never started"`
+	OmittedHosts int     `json:"omitted_hosts" doc:"Hosts whose entry did not fit"`
+	call.Record
+	// audited has every host, also those that Results has no room for.
+	audited []audit.Command
+	// fittedText shows less than Results do, if the text has less room than the structure.
+	fittedText string
+}
+
+// Entry is the hosts that gave one result.
+type Entry struct {
+	Hosts    []string    `json:"hosts"`
+	Count    int         `json:"count"            doc:"More than hosts lists if the names did not fit"`
+	Outcome  run.Outcome `json:"outcome"          enum:"exited,timed_out,cancelled,blocked,not_run,unknown"`
+	ExitCode *int        `json:"exit_code"`
+	Signal   string      `json:"signal,omitempty"`
+	Stdout   string      `json:"stdout"`
+	Stderr   string      `json:"stderr"`
+	Error    string      `json:"error,omitempty"`
+}
+
+func (v verdict) entry() Entry {
+	entry := Entry{Outcome: v.outcome, Signal: v.signal, Error: v.failure}
+	if v.outcome == run.Exited {
+		entry.ExitCode = &v.exitCode
+	}
+	return entry
+}
+
+// ordered puts the result of most hosts last, if there is one, and before it failures and then the rarer results first.
+func (t *Tally) ordered() []*group {
+	rank := func(g *group) int {
+		switch {
+		case 2*len(g.members) > len(t.hosts):
+			return 2
+		case g.succeeded():
+			return 1
+		}
+		return 0
+	}
+	for _, g := range t.groups {
+		slices.Sort(g.members)
+	}
+	return slices.SortedFunc(maps.Values(t.groups), func(a, b *group) int {
+		return cmp.Or(rank(a)-rank(b), len(a.members)-len(b.members), a.members[0]-b.members[0])
+	})
+}
+
+// audited gives each host's ending, in the order of the call.
+func (t *Tally) audited() []audit.Command {
+	commands := make([]audit.Command, len(t.hosts))
+	for _, g := range t.groups {
+		entry := g.entry()
+		for _, index := range g.members {
+			commands[index] = audit.Command{Host: t.hosts[index].name, Outcome: string(entry.Outcome), ExitCode: entry.ExitCode}
+		}
+	}
+	return commands
+}
+
+// extent is how much of the groups a result shows.
+type extent struct{ groups, names, bytes int }
+
+// Result returns as much of the tally as fits. The error counts the hosts that failed or were skipped.
+func (t *Tally) Result() (*Result, error) {
+	c, groups := t.call, t.ordered()
+	result := &Result{Total: len(t.hosts), Succeeded: t.succeeded, Failed: t.failed, Skipped: t.skipped, audited: t.audited()}
+	var failure error
+	if t.skipped > 0 {
+		failure = fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, result.Total, t.skipped)
+	} else if t.failed > 0 {
+		failure = fmt.Errorf("%d of %d hosts failed", t.failed, result.Total)
+	}
+	whole := t.fit(result, groups, func() bool { return len(call.JSON(result)) <= c.Room()-call.NoteRoom })
+	if room := c.TextRoom(failure); room.Share(result.AsText()) > 1 {
+		shorter := *result
+		t.fit(&shorter, groups, func() bool { return room.Share(shorter.AsText()) <= 1 })
+		result.fittedText, whole = shorter.AsText(), false
+	}
+	if !whole || t.notes > maxHostNotes {
+		result.OutputID = t.report.Keep()
+		c.Note(fmt.Sprintf(`Not everything fits here. ssh_output id %q has each host's output, result and notes as "host: line"; grep "^host: " picks one.`, result.OutputID))
+	}
+	return result, failure
+}
+
+// fit shows less and less of the groups in result until fits is true, and reports whether it shows everything.
+func (t *Tally) fit(result *Result, groups []*group, fits func() bool) (whole bool) {
+	c := t.call
+	fit := extent{groups: len(groups), names: len(t.hosts), bytes: c.Settings().MaxOutput}
+	whole = t.show(result, groups, fit)
+	// Long outputs give way first, then long lists of names, and only then whole entries.
+	for !fits() {
+		switch {
+		case fit.bytes > leastShown:
+			fit.bytes = max(leastShown, min(fit.bytes*3/4, 8*c.Room()/len(groups)))
+		case fit.names > 10:
+			fit.names = max(10, fit.names/2)
+		case fit.groups > 1:
+			fit.groups = fit.groups * 9 / 10
+		default:
+			// What is left is render's to cut.
+			return false
+		}
+		t.show(result, groups, fit)
+		whole = false
+	}
+	return whole
+}
+
+// show fills result with as much as fit allows, and reports whether each output in it is whole.
+func (t *Tally) show(result *Result, groups []*group, fit extent) (whole bool) {
+	shown := groups[:fit.groups]
+	if last := groups[len(groups)-1]; fit.groups > 1 && len(last.members) > 1 {
+		// Outliers mean little without what they differ from.
+		shown = append(slices.Clone(shown[:fit.groups-1]), last)
+	}
+	whole = true
+	clip := func(e excerpt) string {
+		whole = whole && e.size <= int64(min(fit.bytes, len(e.head)))
+		return t.call.ValidText([]byte(call.ClipText(e.head, e.tail, e.size, fit.bytes, "see output_id")))
+	}
+	result.Results, result.OmittedHosts = nil, result.Total
+	for _, g := range shown {
+		entry := g.entry()
+		entry.Count, entry.Stdout, entry.Stderr = len(g.members), clip(g.stdout), clip(g.stderr)
+		for _, index := range g.members[:min(fit.names, entry.Count)] {
+			entry.Hosts = append(entry.Hosts, t.hosts[index].name)
+		}
+		result.Results, result.OmittedHosts = append(result.Results, entry), result.OmittedHosts-entry.Count
+	}
+	return whole
+}
+
+// Audit implements [enforce.Audited].
+func (r *Result) Audit(entry *audit.Entry) { entry.Commands = r.audited }
+
+// AsText implements [call.Output].
+func (r *Result) AsText() string {
+	if r.fittedText != "" {
+		return r.fittedText
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d of %d hosts succeeded.\n", r.Succeeded, r.Total)
+	for _, entry := range r.Results {
+		names := strings.Join(entry.Hosts, ", ")
+		if more := entry.Count - len(entry.Hosts); more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		text.WriteString("\n== " + names + " ==\n" + call.EndLine(entry.Stdout))
+		if entry.Stderr != "" {
+			text.WriteString("[stderr]\n" + call.EndLine(entry.Stderr))
+		}
+		text.WriteString(entry.ending())
+	}
+	if r.OmittedHosts > 0 {
+		fmt.Fprintf(&text, "\n%d more hosts are not shown.\n", r.OmittedHosts)
+	}
+	return text.String()
+}
+
+// ending is the lines that follow an entry's output.
+func (e Entry) ending() string {
+	ending := call.Ending(e.Outcome, e.ExitCode, e.Signal)
+	if e.Error != "" {
+		ending = "[error: " + e.Error + "]\n" + ending
+	}
+	return ending
+}

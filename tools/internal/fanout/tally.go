@@ -1,0 +1,244 @@
+package fanout
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"ssh-mcp/internal/panics"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/spool"
+	"ssh-mcp/tools/internal/call"
+)
+
+const (
+	// maxHostNotes is how many hosts' notes a result repeats. The report has them all.
+	maxHostNotes = 5
+	// leastExcerpt is kept of each distinct output, however many there are.
+	leastExcerpt = 2048
+)
+
+var hostWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
+
+// visit is the work on one host.
+type visit struct {
+	// index is the host's place in the call's fleet.
+	index          int
+	output         *spool.Output
+	stdout, stderr digestedStream
+	ran            run.Result
+	err            error
+}
+
+func newVisit(c *call.Call, index int) *visit {
+	output := c.Spool().Open()
+	return &visit{
+		index: index, output: output,
+		stdout: digestedStream{output.Stdout, sha256.New()}, stderr: digestedStream{output.Stderr, sha256.New()},
+	}
+}
+
+// digestedStream tells equal outputs by all their bytes, also those that are not kept.
+type digestedStream struct {
+	stream *spool.Stream
+	digest hash.Hash
+}
+
+func (d *digestedStream) Write(p []byte) (int, error) {
+	_, _ = d.digest.Write(p)
+	return d.stream.Write(p)
+}
+
+// excerpt is the two ends of an output. If it is short, head is all of it.
+type excerpt struct {
+	head, tail string
+	size       int64
+}
+
+func (d *digestedStream) excerpt(budget int) excerpt {
+	head, tail, omitted := d.stream.Clip(budget)
+	if omitted == 0 {
+		tail = head
+	}
+	return excerpt{string(head), string(tail), d.stream.Size()}
+}
+
+// verdict is all that must be equal for hosts to share an entry.
+type verdict struct {
+	outcome                 run.Outcome
+	exitCode                int
+	signal, failure, digest string
+}
+
+func (v verdict) succeeded() bool { return v.outcome == run.Exited && v.exitCode == 0 }
+
+type group struct {
+	verdict
+	members        []int
+	stdout, stderr excerpt
+}
+
+// Tally gathers visits as they end, in memory that does not grow with their output.
+type Tally struct {
+	call  *call.Call
+	hosts []member
+	// report has every host's lines, each behind its name.
+	report *spool.Output
+
+	// mu guards the rest.
+	mu                         sync.Mutex
+	groups                     map[verdict]*group
+	succeeded, failed, skipped int
+	notes                      int
+}
+
+// member is one of a tally's hosts.
+type member struct {
+	// name is as the call spelt it, and alias as ssh is given it.
+	name, alias string
+}
+
+// NewTally returns an empty tally of the call's fleet. It must be closed.
+func NewTally(c *call.Call) *Tally {
+	t := &Tally{call: c, report: c.Spool().Open(), groups: map[verdict]*group{}}
+	for _, d := range c.Fleet {
+		t.hosts = append(t.hosts, member{d.Name(), d.Target().Host})
+	}
+	return t
+}
+
+// Close frees the report, unless the result points to it.
+func (t *Tally) Close() { t.report.Discard() }
+
+func (t *Tally) failures() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.failed
+}
+
+func (t *Tally) skip(index int, why string) {
+	v := newVisit(t.call, index)
+	defer v.output.Discard()
+	v.ran, v.err = run.Result{Outcome: run.NotRun}, errors.New(why)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.skipped++
+	t.file(v)
+}
+
+// visit does one host's work and adds its result. If the work panics, that host's outcome is unknown
+// and the others go on. The error is for a panic in the tally itself.
+func (t *Tally) visit(index int, work func(*visit) (run.Result, error)) error {
+	return panics.Catch(func() error {
+		v := newVisit(t.call, index)
+		defer v.output.Discard()
+		v.ran.Outcome = run.Unknown
+		v.err = panics.Catch(func() (err error) {
+			v.ran, err = work(v)
+			return err
+		})
+		t.add(v)
+		return nil
+	})
+}
+
+func (t *Tally) add(v *visit) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.file(v).succeeded() {
+		t.succeeded++
+	} else {
+		t.failed++
+	}
+	done, total := t.succeeded+t.failed+t.skipped, len(t.hosts)
+	t.call.Advance(int64(done), int64(total), fmt.Sprintf("%d of %d hosts, %d failed", done, total, t.failed))
+}
+
+// file adds a visit to its group and to the report. It needs the lock.
+func (t *Tally) file(v *visit) verdict {
+	host := t.hosts[v.index]
+	ended := verdict{
+		outcome: v.ran.Outcome, exitCode: v.ran.ExitCode, signal: v.ran.Signal,
+		digest: string(v.stderr.digest.Sum(v.stdout.digest.Sum(nil))),
+	}
+	shared := ended
+	if v.err != nil {
+		ended.failure = v.err.Error()
+		shared.failure = withoutName(ended.failure, host.alias)
+	}
+	g := t.groups[shared]
+	if g == nil {
+		// The more groups there are, the less of each can be shown.
+		budget := max(leastExcerpt, 4*t.call.Settings().MaxOutput/(len(t.groups)+1))
+		g = &group{verdict: ended, stdout: v.stdout.excerpt(budget), stderr: v.stderr.excerpt(budget)}
+		t.groups[shared] = g
+	} else {
+		g.verdict = shared
+	}
+	g.members = append(g.members, v.index)
+
+	for _, note := range v.ran.Notes {
+		t.notes++
+		if t.notes <= maxHostNotes {
+			t.call.Note(host.name + ": " + note)
+		}
+	}
+	t.writeReport(host.name, v, ended)
+	return ended
+}
+
+// withoutName writes HOST for each word of text that is name, so that hosts which fail alike share an entry.
+func withoutName(text, name string) string {
+	return hostWord.ReplaceAllStringFunc(text, func(word string) string {
+		if word == name {
+			return "HOST"
+		}
+		return word
+	})
+}
+
+func (t *Tally) writeReport(name string, v *visit, ended verdict) {
+	out := bufio.NewWriter(t.report.Stdout)
+	defer func() { _ = out.Flush() }()
+	// Each stream has an equal share of the spool, so that one host's flood costs no other its lines.
+	share := int64(min(spool.MaxOutput/3/len(t.hosts), 16<<20))
+	for _, part := range []struct {
+		prefix string
+		stream *spool.Stream
+	}{{name + ": ", v.output.Stdout}, {name + ": [stderr] ", v.output.Stderr}} {
+		if copied := copyLines(out, part.prefix, part.stream.Reader(), share); copied < part.stream.Size() {
+			_, _ = fmt.Fprintf(out, "%s[only the first %d of %d bytes were kept; use ssh_exec for more]\n", part.prefix, copied, part.stream.Size())
+		}
+	}
+	copyLines(out, name+": ", strings.NewReader(ended.entry().ending()), share)
+	for _, note := range v.ran.Notes {
+		copyLines(out, name+": ", strings.NewReader("[note: "+note+"]"), share)
+	}
+}
+
+// copyLines copies whole lines, each behind prefix, until about limit bytes are written. It returns how many it read.
+func copyLines(out *bufio.Writer, prefix string, from io.Reader, limit int64) (read int64) {
+	lines, atStart := bufio.NewReader(from), true
+	for limit > 0 {
+		piece, _ := lines.ReadSlice('\n')
+		if len(piece) == 0 {
+			break
+		}
+		if atStart {
+			_, _ = out.WriteString(prefix)
+			limit -= int64(len(prefix))
+		}
+		_, _ = out.Write(piece)
+		read, limit, atStart = read+int64(len(piece)), limit-int64(len(piece)), piece[len(piece)-1] == '\n'
+	}
+	if !atStart {
+		_ = out.WriteByte('\n')
+	}
+	return read
+}

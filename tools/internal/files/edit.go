@@ -1,0 +1,153 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/files/edit"
+	"ssh-mcp/openssh/transfer"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// EditFileTool is ssh_edit_file.
+var EditFileTool = call.Define(call.Spec[editFileInput, call.Document]{
+	About: call.About{
+		Name: "ssh_edit_file", Title: "Edit a remote file", Effect: call.Destroys, Core: true,
+		Description: "Replace exact text in a remote file, atomically, and return the diff. old_string must occur once, unless replace_all.",
+	},
+	Handle: editFile,
+})
+
+// mostEditTries bounds how often an edit starts over because another writer was first.
+const mostEditTries = 100
+
+type replacement struct {
+	OldString  string  `json:"old_string" role:"content" also:"old_text"`
+	NewString  *string `json:"new_string" role:"content" also:"new_text"`
+	ReplaceAll bool    `json:"replace_all"`
+}
+
+type editFileInput struct {
+	args.Access
+	Path string `json:"path" role:"remote-path" required:"true"`
+	replacement
+	Edits    []replacement `json:"edits" max:"1000" doc:"In order, all or none"`
+	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
+	InPlace  bool          `json:"in_place" doc:"Where a rename is refused"`
+	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file: visudo -cf %s"`
+}
+
+func (in *editFileInput) replacements() []replacement {
+	if len(in.Edits) > 0 {
+		return in.Edits
+	}
+	return []replacement{in.replacement}
+}
+
+// at names the edit that a failure is about, if there are several.
+func (in *editFileInput) at(i int, err error) error {
+	if len(in.Edits) == 0 {
+		return err
+	}
+	return fmt.Errorf("edits[%d]: %w", i, err)
+}
+
+func (in *editFileInput) CheckArguments() error {
+	switch {
+	case len(in.Edits) > 0 && (in.OldString != "" || in.NewString != nil):
+		return errors.New("give old_string and new_string, or edits, not both")
+	case in.Validate != "" && !strings.Contains(in.Validate, "%s"):
+		return errors.New("validate must hold %s, which stands for the new file; without it the command would check the old one")
+	}
+	for i, r := range in.replacements() {
+		switch {
+		case r.OldString == "":
+			return in.at(i, errors.New("give old_string; ssh_write_file makes a file or appends to one"))
+		case r.NewString == nil:
+			return in.at(i, errors.New(`give new_string; "" deletes the text`))
+		case r.OldString == *r.NewString:
+			return in.at(i, errors.New("old_string and new_string are the same"))
+		}
+	}
+	return needPath("path", in.Path)
+}
+
+func editFile(ctx context.Context, c *call.Call, in *editFileInput) (call.Document, error) {
+	path := in.Path
+	remote, err := openFiles(ctx, c, false, &path)
+	if err != nil {
+		return "", err
+	}
+	defer remote.Close()
+	unlock, err := lockFile(ctx, remote, path)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	began := time.Now()
+	for try := 1; ; try++ {
+		diff, err := editOnce(ctx, c, remote, in, path)
+		if !errors.Is(err, files.ErrChanged) || errors.Is(err, files.ErrChangedInValidation) {
+			return diff, err
+		}
+		if timeout := remote.host.Timeout; try == mostEditTries || (timeout > 0 && time.Since(began) > timeout) {
+			return "", fmt.Errorf("%w. Another writer changed it during each of %d tries", err, try)
+		}
+	}
+}
+
+// editOnce reads the file and writes it back edited, unless it has changed in between.
+func editOnce(ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path string) (call.Document, error) {
+	content, err := files.ReadWhole(ctx, remote, path)
+	if err != nil {
+		return "", files.At(path, err)
+	}
+	before := string(content)
+	after := before
+	for i, r := range in.replacements() {
+		if after, err = edit.Apply(after, r.OldString, *r.NewString, r.ReplaceAll || in.ReplaceAll, 2*files.MaxWhole); err != nil {
+			return "", fmt.Errorf("%s was not changed: %w", files.Shown(path), in.at(i, err))
+		}
+		c.Note(edit.EncodingWarning(before, *r.NewString))
+	}
+	if after == before {
+		return call.Document(files.Shown(path) + " was not changed: the edits give the content that it has."), nil
+	}
+	diff, err := udiff.ToUnified(path, path, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	if err == nil {
+		err = saveEdit(ctx, c, remote, in, path, before, after)
+	}
+	if err != nil {
+		return "", files.At(path, err)
+	}
+	return call.Document(diff), nil
+}
+
+func saveEdit(ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path, before, after string) error {
+	w := files.Write{
+		Path: path, Content: strings.NewReader(after), Size: int64(len(after)), Placement: files.Replace,
+		Verify: true, Expect: files.SumOf([]byte(before)), Validate: in.Validate, DryRun: in.DryRun,
+	}
+	if in.InPlace {
+		w.Placement = files.InPlace
+	}
+	if in.DryRun {
+		c.Note("This was a dry run: nothing was written.")
+		if in.Validate == "" {
+			return nil
+		}
+	}
+	receipt, err := remote.Write(ctx, w)
+	c.Note(receipt.Notes...)
+	if _, reasons := transfer.Judge(remote, !in.DryRun, receipt.Verified); err == nil && len(reasons) > 0 {
+		c.Note("The file was written, but not verified: " + reasons[0] + ".")
+	}
+	return err
+}

@@ -1,0 +1,198 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// StatTool is ssh_stat.
+var StatTool = call.Define(call.Spec[statInput, *statResult]{
+	About: call.About{
+		Name: "ssh_stat", Title: "Describe a remote file", Effect: call.Reads,
+		Description: "Type, size, mode, owner and times of a remote path. A link is not followed.",
+	},
+	Handle: statFile,
+})
+
+// MkdirTool is ssh_mkdir.
+var MkdirTool = call.Define(call.Spec[mkdirInput, call.Document]{
+	About: call.About{
+		Name: "ssh_mkdir", Title: "Make a remote directory", Effect: call.Writes, Idempotent: true,
+		Description: "Make a remote directory; with recursive, as mkdir -p.",
+	},
+	Handle: makeDirectory,
+})
+
+// DeleteTool is ssh_delete.
+var DeleteTool = call.Define(call.Spec[pathInput, call.Document]{
+	About: call.About{
+		Name: "ssh_delete", Title: "Delete a remote file", Effect: call.Destroys, Idempotent: true,
+		Description: "Delete a remote file, a link itself or an empty directory. Never recursive.",
+	},
+	Handle: deleteFile,
+})
+
+type pathInput struct {
+	args.Access
+	Path string `json:"path" role:"remote-path" required:"true"`
+}
+
+func (in *pathInput) CheckArguments() error { return needPath("path", in.Path) }
+
+type statInput struct {
+	pathInput
+	Checksum bool `json:"checksum" doc:"Add sha256"`
+}
+
+type mkdirInput struct {
+	pathInput
+	Recursive bool `json:"recursive" doc:"Make parents too"`
+}
+
+// attributes are what listings and ssh_stat both tell of an entry.
+type attributes struct {
+	Type   files.Kind `json:"type" enum:"file,dir,symlink,other"`
+	Size   int64      `json:"size"`
+	Mode   string     `json:"mode" doc:"Octal"`
+	Owner  string     `json:"owner"`
+	Group  string     `json:"group"`
+	Mtime  int64      `json:"mtime" doc:"Seconds since 1970"`
+	Target *string    `json:"target"`
+
+	MtimePrecision string `json:"mtime_precision,omitempty" enum:"minute,day" doc:"What mtime is rounded down to, where the rest is unknown"`
+}
+
+func attributesOf(e files.Entry) attributes {
+	a := attributes{Type: e.Kind, Size: e.Size, Mode: fmt.Sprintf("%03o", e.Mode), Owner: e.Owner, Group: e.Group, Mtime: e.Modified.Unix()}
+	if e.Target != "" {
+		a.Target = &e.Target
+	}
+	if e.Precision > time.Minute {
+		a.MtimePrecision = "day"
+	} else if e.Precision > 0 {
+		a.MtimePrecision = "minute"
+	}
+	return a
+}
+
+// modified shows as much of the time as is known.
+func (a attributes) modified() string {
+	layout := time.RFC3339
+	switch a.MtimePrecision {
+	case "day":
+		layout = time.DateOnly
+	case "minute":
+		layout = "2006-01-02T15:04Z"
+	}
+	return time.Unix(a.Mtime, 0).UTC().Format(layout)
+}
+
+type statResult struct {
+	call.Record
+	Path string `json:"path"`
+	attributes
+	UID    *int   `json:"uid"`
+	GID    *int   `json:"gid"`
+	Atime  *int64 `json:"atime"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+func (r *statResult) AsText() string {
+	id := func(number *int) string {
+		if number == nil {
+			return "unknown"
+		}
+		return strconv.Itoa(*number)
+	}
+	accessed := "unknown"
+	if r.Atime != nil {
+		accessed = time.Unix(*r.Atime, 0).UTC().Format(time.RFC3339)
+	}
+	lines := []string{
+		"path: " + files.Shown(r.Path), "type: " + string(r.Type), fmt.Sprint("size: ", r.Size), "mode: " + r.Mode,
+		fmt.Sprintf("owner: %s (uid %s)", r.Owner, id(r.UID)), fmt.Sprintf("group: %s (gid %s)", r.Group, id(r.GID)),
+		"mtime: " + r.modified(), "atime: " + accessed,
+	}
+	if r.Target != nil {
+		lines = append(lines, "target: "+files.Shown(*r.Target))
+	}
+	if r.SHA256 != "" {
+		lines = append(lines, "sha256: "+r.SHA256)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func statFile(ctx context.Context, c *call.Call, in *statInput) (*statResult, error) {
+	result := &statResult{Path: in.Path}
+	remote, err := openFiles(ctx, c, false, &result.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer remote.Close()
+	e, err := remote.Stat(ctx, result.Path)
+	if err != nil {
+		return nil, files.At(result.Path, err)
+	}
+	result.attributes = attributesOf(e)
+	if e.UID >= 0 && e.GID >= 0 {
+		result.UID, result.GID = &e.UID, &e.GID
+	}
+	if !e.Accessed.IsZero() {
+		result.Atime = new(e.Accessed.Unix())
+	}
+	if in.Checksum {
+		if result.SHA256, err = remote.Sum(ctx, result.Path, files.Whole); err != nil {
+			c.Note("There is no sha256: " + err.Error() + ".")
+		} else if result.SHA256 == "" {
+			c.Note("There is no sha256: " + remote.WhyNoSum() + ".")
+		}
+	}
+	return result, nil
+}
+
+func makeDirectory(ctx context.Context, c *call.Call, in *mkdirInput) (call.Document, error) {
+	path := in.Path
+	remote, err := openFiles(ctx, c, false, &path)
+	if err != nil {
+		return "", err
+	}
+	defer remote.Close()
+	switch err := remote.Mkdir(ctx, path, in.Recursive); {
+	case errors.Is(err, fs.ErrNotExist) && !in.Recursive:
+		return "", files.At(path, errors.New("its parent does not exist; recursive: true makes that too"))
+	case err != nil:
+		return "", files.At(path, err)
+	case in.Recursive:
+		return call.Document("The directory " + files.Shown(path) + " now exists."), nil
+	}
+	return call.Document("Made the directory " + files.Shown(path) + "."), nil
+}
+
+func deleteFile(ctx context.Context, c *call.Call, in *pathInput) (call.Document, error) {
+	path := in.Path
+	remote, err := openFiles(ctx, c, false, &path)
+	if err != nil {
+		return "", err
+	}
+	defer remote.Close()
+	// With a slash at its end, a link's name would mean the directory that it leads to.
+	path = cmp.Or(strings.TrimRight(path, "/"), "/")
+	kind, err := remote.Delete(ctx, path)
+	if errors.Is(err, files.ErrNotEmpty) {
+		err = fmt.Errorf("%w, and ssh_delete is never recursive. Delete what is in it first, or use ssh_exec", err)
+	}
+	if err != nil {
+		return "", files.At(path, err)
+	}
+	return call.Document(fmt.Sprintf("Deleted %s (%s).", files.Shown(path), kind)), nil
+}

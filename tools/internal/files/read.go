@@ -1,0 +1,182 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// ReadFileTool is ssh_read_file.
+var ReadFileTool = call.Define(call.Spec[readFileInput, call.Document]{
+	About: call.About{
+		Name: "ssh_read_file", OtherName: "ssh_file_read", Title: "Read a remote file", Effect: call.Reads, Core: true,
+		Description: "Read a remote file, or several. A long one comes in pages. For a log's end, use ssh_tail.",
+	},
+	Handle: readFiles,
+})
+
+type readFileInput struct {
+	args.Access
+	Path       string   `json:"path" role:"remote-path"`
+	Paths      []string `json:"paths" role:"remote-path" max:"100"`
+	Offset     int64    `json:"offset" doc:"First line, from 1"`
+	Limit      int      `json:"limit" min:"1" doc:"Lines"`
+	ByteOffset int64    `json:"byte_offset" doc:"In place of offset, from 0"`
+	Encoding   string   `json:"encoding" role:"text" enum:"utf8,base64"`
+	Binary     bool     `json:"binary" hidden:"true"`
+	// Length is from a server that counts both it and Offset in bytes.
+	Length int `json:"length" min:"1" hidden:"true"`
+}
+
+func (in *readFileInput) CheckArguments() error {
+	if in.Length > 0 && in.ByteOffset == 0 {
+		in.Offset, in.ByteOffset = 0, in.Offset
+	}
+	in.Binary = in.Binary || in.Encoding == "base64"
+	switch {
+	case in.Path != "" && len(in.Paths) > 0:
+		return errors.New("give path or paths, not both")
+	case in.Offset > 1 && in.ByteOffset > 0:
+		return errors.New("give offset or byte_offset, not both")
+	case len(in.Paths) == 0:
+		return needPath("path, or paths with at least one", in.Path)
+	}
+	return nil
+}
+
+func readFiles(ctx context.Context, c *call.Call, in *readFileInput) (call.Document, error) {
+	paths := slices.Clone(in.Paths)
+	if len(paths) == 0 {
+		paths = []string{in.Path}
+	}
+	pointers := make([]*string, len(paths))
+	for i := range paths {
+		pointers[i] = &paths[i]
+	}
+	remote, err := openFiles(ctx, c, false, pointers...)
+	if err != nil {
+		return "", err
+	}
+	defer remote.Close()
+	room := c.Room()
+	// The few bytes more tell whether the file goes on, and complete a character.
+	window := files.Window{Line: in.Offset, Offset: in.ByteOffset, Length: int64(min(room, 4*files.MaxWhole/len(paths)) + utf8.UTFMax)}
+	pages, err := remote.Read(ctx, paths, window)
+	if err != nil {
+		return "", err
+	}
+	if len(pages) > 1 {
+		return showPages(c, in, paths, pages, int(window.Length)-utf8.UTFMax)
+	}
+	if pages[0].Err != nil {
+		return "", files.At(paths[0], explainUnread(pages[0].Err))
+	}
+	text, rest := showPage(c, in, pages[0], int(window.Length)-utf8.UTFMax)
+	c.Note(rest)
+	return call.Document(text), nil
+}
+
+func explainUnread(err error) error {
+	if errors.Is(err, files.ErrIsDir) {
+		return fmt.Errorf("%w; ssh_ls lists it", err)
+	}
+	return err
+}
+
+// showPages shares the room among files. What a short one does not need goes to the longer.
+func showPages(c *call.Call, in *readFileInput, paths []string, pages []files.Page, most int) (call.Document, error) {
+	room, order := c.Room(), make([]int, len(pages))
+	for i := range pages {
+		order[i] = i
+		room -= len(paths[i]) + 40
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(pages[a].Data) - len(pages[b].Data) })
+	sections, read := make([]string, len(pages)), 0
+	for done, i := range order {
+		if err := pages[i].Err; err != nil {
+			sections[i] = fmt.Sprintf("✗ %s\n", files.At(paths[i], explainUnread(err)))
+			room -= len(err.Error())
+			continue
+		}
+		const forRest = 130
+		text, rest := showPage(c, in, pages[i], min(most, max(room/(len(order)-done)-forRest, 16)))
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			text += "\n"
+		}
+		if rest != "" {
+			text += "[" + rest + "]\n"
+		}
+		sections[i] = fmt.Sprintf("✓ %s (%s)\n%s", files.Shown(paths[i]), counted(max(pages[i].Size, int64(len(pages[i].Data))), "byte"), text)
+		room -= len(text)
+		read++
+	}
+	if read == 0 {
+		return "", errors.New("no file could be read:\n" + strings.Join(sections, ""))
+	}
+	return call.Document(fmt.Sprintf("Read %d/%d files:\n\n%s", read, len(pages), strings.Join(sections, "\n"))), nil
+}
+
+// showPage returns as much of a page as was asked for and fits, and a sentence on what is left.
+func showPage(c *call.Call, in *readFileInput, page files.Page, room int) (text, rest string) {
+	shown := call.FirstLines(page.Data, in.Limit)
+	if in.Length > 0 {
+		shown = shown[:min(len(shown), in.Length)]
+	}
+	if in.Binary {
+		shown = shown[:min(len(shown), room/4*3)]
+		text = base64.StdEncoding.EncodeToString(shown)
+	} else {
+		shown = fitText(shown, room)
+		if text = c.ValidText(shown); !utf8.Valid(shown) {
+			c.Note(`encoding: "base64" gives the exact bytes.`)
+		}
+		if page.Offset == 0 && isUTF16(shown) {
+			c.Note("The file starts with the byte order mark of UTF-16.")
+		}
+	}
+	end := page.Offset + int64(len(shown))
+	switch {
+	case len(page.Data) == 0 && (in.Offset > 1 || in.ByteOffset > 0):
+		return text, fmt.Sprintf("The file ends before that offset; it has %s.", counted(page.Size, "byte"))
+	case len(shown) == len(page.Data):
+		return text, ""
+	}
+	size := ""
+	if page.Size > end {
+		size = fmt.Sprintf(" of %d", page.Size)
+	}
+	if first := max(in.Offset, 1); in.ByteOffset == 0 && in.Length == 0 && !in.Binary && bytes.HasSuffix(shown, []byte("\n")) {
+		next := first + int64(bytes.Count(shown, []byte("\n")))
+		return text, fmt.Sprintf("Lines %d to %d, up to byte %d%s. For more, call again with offset: %d.", first, next-1, end, size, next)
+	}
+	return text, fmt.Sprintf("Up to byte %d%s. For more, call again with byte_offset: %[1]d.", end, size)
+}
+
+func isUTF16(content []byte) bool {
+	return bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff"))
+}
+
+// fitText returns the start of data that has at most room bytes as valid text, in whole lines if one fits.
+func fitText(data []byte, room int) []byte {
+	length := 0
+	for length < len(data) {
+		r, size := utf8.DecodeRune(data[length:])
+		if room -= utf8.RuneLen(r); room < 0 {
+			if line := bytes.LastIndexByte(data[:length], '\n'); line >= 0 {
+				length = line + 1
+			}
+			break
+		}
+		length += size
+	}
+	return data[:length]
+}

@@ -1,0 +1,170 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/transfer"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/policy/guard"
+)
+
+var ignoredByTransfers = []string{"atomic", "merge", "concurrency"}
+
+// UploadTool is ssh_upload.
+var UploadTool = call.Define(call.Spec[uploadInput, *filesResult]{
+	About: call.About{
+		Name: "ssh_upload", Title: "Upload a file or directory", Effect: call.Destroys, Idempotent: true, Core: true, Ignored: ignoredByTransfers,
+		Description: "Copy a local file or directory to a host, verified and atomic per file. A directory's content is merged into remote_path; only what differs is sent.",
+	},
+	Handle: upload,
+})
+
+// DownloadTool is ssh_download.
+var DownloadTool = call.Define(call.Spec[downloadInput, *filesResult]{
+	About: call.About{
+		Name: "ssh_download", Title: "Download a file or directory", Effect: call.Destroys, Idempotent: true, Core: true, Ignored: ignoredByTransfers,
+		Description: "Copy a host's file or directory to this machine, verified and atomic per file. A directory's content is merged into local_path.",
+	},
+	Handle: download,
+})
+
+// transferInput is what both directions take.
+type transferInput struct {
+	args.Access
+	RemotePath string   `json:"remote_path" role:"remote-path" required:"true"`
+	Verify     bool     `json:"verify" default:"true"`
+	Recursive  *bool    `json:"recursive" doc:"Detected"`
+	Overwrite  bool     `json:"overwrite" default:"true" doc:"false refuses a destination that exists"`
+	Delete     bool     `json:"delete" doc:"Remove what the source lacks"`
+	Exclude    []string `json:"exclude" role:"text" doc:"As in .gitignore"`
+}
+
+type uploadInput struct {
+	transferInput
+	LocalPath string `json:"local_path" role:"local-read" required:"true"`
+	Mode      string `json:"mode" role:"text" doc:"644 or u+x"`
+	Owner     string `json:"owner" role:"text" doc:"user or user:group"`
+	InPlace   bool   `json:"in_place" doc:"Where a rename is refused"`
+}
+
+type downloadInput struct {
+	transferInput
+	args.HarmlessToHost
+	LocalPath string `json:"local_path" role:"local-write" required:"true"`
+}
+
+// job checks the arguments that both directions share.
+func (in *transferInput) job(c *call.Call, local string) (job transfer.Job, err error) {
+	job = transfer.Job{Remote: in.RemotePath, Recursive: in.Recursive, Verify: in.Verify, Overwrite: in.Overwrite, Delete: in.Delete}
+	if err := cmp.Or(needPath("local_path", local), needPath("remote_path", in.RemotePath)); err != nil {
+		return job, err
+	}
+	if user, _, _ := strings.Cut(filepath.ToSlash(local), "/"); user != "~" && strings.HasPrefix(user, "~") {
+		return job, fmt.Errorf("local_path %q names another user's home; give its absolute path, or start with ./ if that is the file's name", local)
+	}
+	if job.Local, err = filepath.Abs(openssh.ExpandHome(local)); err != nil {
+		return job, err
+	}
+	if os.IsPathSeparator(local[len(local)-1]) && !os.IsPathSeparator(job.Local[len(job.Local)-1]) {
+		job.Local += string(filepath.Separator)
+	}
+	job.Rules.Remote = c.AllowRemote
+	job.Progress = func(done, total int64) { c.Advance(done, total, roundBytes(done)+" of "+roundBytes(total)) }
+	job.Exclude, err = transfer.ParseExclusion(in.Exclude)
+	return job, err
+}
+
+func upload(ctx context.Context, c *call.Call, in *uploadInput) (*filesResult, error) {
+	job, err := in.job(c, in.LocalPath)
+	if err != nil {
+		return nil, err
+	}
+	job.Owner, job.InPlace = in.Owner, in.InPlace
+	job.Mode, err = files.ParseMode(in.Mode)
+	_, sourceErr := transfer.CheckUpload(job)
+	if err := cmp.Or(err, files.CheckOwner(in.Owner), sourceErr); err != nil {
+		return nil, err
+	}
+	remote, err := openFiles(ctx, c, in.Timeout == 0, &job.Remote)
+	if err != nil {
+		return nil, err
+	}
+	defer remote.Close()
+	home, _ := remote.Abs(ctx, "~")
+	job.Rules.Local = c.AllowLocalRead
+	job.Rules.VitalDestination = func(resolved string) bool { return isVital(resolved, home) || isVital(path.Clean(job.Remote), home) }
+	job.Rules.RemoteLink = func(path string) error {
+		refusals, err := c.AllowRemoteLinks(ctx, remote.host, []string{path})
+		if err != nil {
+			return err
+		}
+		return refusals[0]
+	}
+	report, err := transfer.Upload(ctx, remote, job)
+	return transferred(c, report, fmt.Sprintf("Uploaded %s to %s", files.Shown(report.Local), files.Shown(report.Remote)), err)
+}
+
+func download(ctx context.Context, c *call.Call, in *downloadInput) (*filesResult, error) {
+	job, err := in.job(c, in.LocalPath)
+	if err != nil {
+		return nil, err
+	}
+	remote, err := openFiles(ctx, c, in.Timeout == 0, &job.Remote)
+	if err != nil {
+		return nil, err
+	}
+	defer remote.Close()
+	job.Rules.Local = c.AllowLocalWrite
+	job.Rules.VitalDestination = func(path string) bool {
+		home, _ := filepath.EvalSymlinks(openssh.ExpandHome("~"))
+		plain := func(path string) string { return filepath.ToSlash(path[len(filepath.VolumeName(path)):]) }
+		return isVital(plain(path), plain(home))
+	}
+	report, err := transfer.Download(ctx, remote, job)
+	return transferred(c, report, fmt.Sprintf("Downloaded %s to %s", files.Shown(report.Remote), files.Shown(report.Local)), err)
+}
+
+// isVital reports whether path is a system folder, a home, or above this one.
+func isVital(path, home string) bool {
+	return guard.Vital(path) || strings.HasPrefix(home+"/", path+"/")
+}
+
+func transferred(c *call.Call, report transfer.Report, summary string, err error) (*filesResult, error) {
+	c.Note(report.Notes...)
+	result, file := &filesResult{}, writtenFile{Path: report.Remote, LocalPath: report.Local}
+	if err != nil {
+		// Whether a commit that was cut short wrote anything cannot be said by a boolean.
+		if !errors.Is(err, files.ErrMismatch) {
+			return nil, err
+		}
+		result.failed(file, err)
+		return result, err
+	}
+	file.Verified, file.Bytes = report.Verdict, &report.Bytes
+	if summary += ": "; report.Tree {
+		file.Tree = &treeCounts{Sent: report.Sent, Unchanged: report.Unchanged, Deleted: report.Deleted}
+		summary += fmt.Sprintf("%s sent, %d unchanged, %d deleted, ", counted(report.Sent, "file"), report.Unchanged, report.Deleted)
+	}
+	if report.Resumed > 0 {
+		c.Note(fmt.Sprintf("Resumed an earlier transfer at byte %d.", report.Resumed))
+	}
+	result.delivered(file, summary+counted(report.Bytes, "byte"), report.Reasons)
+	return result, nil
+}
+
+func roundBytes(n int64) string {
+	if n < 1<<30 {
+		return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
+	}
+	return fmt.Sprintf("%.2f GiB", float64(n)/(1<<30))
+}

@@ -1,0 +1,196 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/transfer"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// WriteFileTool is ssh_write_file.
+var WriteFileTool = call.Define(call.Spec[writeFileInput, *filesResult]{
+	About: call.About{
+		Name: "ssh_write_file", OtherName: "ssh_file_write", Title: "Write a remote file", Effect: call.Destroys, Core: true, Ignored: []string{"atomic"},
+		Description: "Create or replace a remote file atomically, keeping its mode and owner. To change a part, use ssh_edit_file.",
+	},
+	Handle: writeFiles,
+})
+
+// writeOptions may be given for a call, and for each of its files.
+type writeOptions struct {
+	Mode           string `json:"mode" role:"text" doc:"644 or u+x"`
+	Owner          string `json:"owner" role:"text" doc:"user or user:group"`
+	Binary         bool   `json:"binary" doc:"content is base64"`
+	Verify         *bool  `json:"verify"`
+	Append         bool   `json:"append" doc:"Add to the end"`
+	InPlace        bool   `json:"in_place" doc:"Where a rename is refused"`
+	ExpectedSHA256 string `json:"expected_sha256" role:"text" doc:"Write only if the file now has this sum"`
+}
+
+type writeFileInput struct {
+	args.Access
+	Path    string  `json:"path" role:"remote-path"`
+	Content *string `json:"content" role:"content"`
+	writeOptions
+	Files []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above"`
+}
+
+// fileToWrite hides its options from the schema, which the call's own already show.
+type fileToWrite struct {
+	Path           string  `json:"path" role:"remote-path"`
+	Content        *string `json:"content" role:"content"`
+	Mode           string  `json:"mode" role:"text" hidden:"true"`
+	Owner          string  `json:"owner" role:"text" hidden:"true"`
+	Binary         bool    `json:"binary" hidden:"true"`
+	Verify         *bool   `json:"verify" hidden:"true"`
+	Append         bool    `json:"append" hidden:"true"`
+	InPlace        bool    `json:"in_place" hidden:"true"`
+	ExpectedSHA256 string  `json:"expected_sha256" role:"text" hidden:"true"`
+	Sudo           bool    `json:"sudo" hidden:"true"`
+}
+
+func (in *writeFileInput) CheckArguments() error {
+	if len(in.Files) > 0 && (in.Path != "" || in.Content != nil) {
+		return errors.New("give path and content, or files, not both")
+	}
+	return nil
+}
+
+// CallLimits shows policy a sudo that only one of the files asks for.
+func (in *writeFileInput) CallLimits() args.Limits {
+	return args.Limits{Timeout: in.Timeout, Sudo: in.Sudo || slices.ContainsFunc(in.Files, func(file fileToWrite) bool { return file.Sudo })}
+}
+
+// write checks a file's arguments, with the call's as their defaults.
+func (file fileToWrite) write(shared writeOptions) (w files.Write, err error) {
+	w = files.Write{
+		Path: file.Path, Owner: cmp.Or(file.Owner, shared.Owner), Verify: *cmp.Or(file.Verify, shared.Verify, new(true)), Placement: files.Replace,
+		Expect: strings.ToLower(strings.TrimSpace(cmp.Or(file.ExpectedSHA256, shared.ExpectedSHA256))),
+	}
+	w.Mode, err = files.ParseMode(cmp.Or(file.Mode, shared.Mode))
+	switch err = cmp.Or(needPath("path", file.Path), err, files.CheckOwner(w.Owner)); {
+	case err != nil:
+		return w, err
+	case file.Content == nil:
+		return w, errors.New(`give content; "" makes an empty file`)
+	case strings.HasSuffix(file.Path, "/"):
+		return w, fmt.Errorf("path %q ends in a slash, so it names no file", file.Path)
+	case w.Expect != "" && (len(w.Expect) != 64 || strings.Trim(w.Expect, "0123456789abcdef") != ""):
+		return w, errors.New("expected_sha256 must be 64 hex digits, as ssh_stat gives with checksum: true")
+	case file.Append || shared.Append:
+		w.Placement = files.Append
+	case file.InPlace || shared.InPlace:
+		w.Placement = files.InPlace
+	}
+	w.Content, w.Size = strings.NewReader(*file.Content), int64(len(*file.Content))
+	if file.Binary || shared.Binary {
+		content, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(*file.Content), ""), "="))
+		if err != nil {
+			return w, fmt.Errorf("content is not base64, which binary: true says that it is: %w", err)
+		}
+		w.Content, w.Size = bytes.NewReader(content), int64(len(content))
+	}
+	return w, nil
+}
+
+func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (*filesResult, error) {
+	given := in.Files
+	if len(given) == 0 {
+		given = []fileToWrite{{Path: in.Path, Content: in.Content}}
+	}
+	writes, paths := make([]files.Write, len(given)), make([]*string, len(given))
+	for i, file := range given {
+		var err error
+		if writes[i], err = file.write(in.writeOptions); err != nil && len(in.Files) > 0 {
+			return nil, fmt.Errorf("files[%d]: %w", i, err)
+		} else if err != nil {
+			return nil, err
+		}
+		paths[i] = &writes[i].Path
+	}
+	remote, err := openFiles(ctx, c, false, paths...)
+	if err != nil {
+		return nil, err
+	}
+	defer remote.Close()
+	result, written := &filesResult{}, 0
+	for i, w := range writes {
+		c.Advance(int64(i), int64(len(writes)), fmt.Sprintf("file %d of %d", i+1, len(writes)))
+		remote.host.Sudo = in.Sudo || given[i].Sudo
+		if _, refused := errors.AsType[*run.SudoError](err); (refused && remote.host.Sudo) || files.WasCut(err) || ctx.Err() != nil {
+			// Another try would be another failed sudo in the host's log, or another long wait.
+			result.failed(writtenFile{Path: w.Path}, errors.New("not tried, after the failure before it"))
+		} else if err = writeFile(ctx, c, remote, w, result); err == nil {
+			written++
+			continue
+		}
+		if len(writes) > 1 {
+			result.lines = append(result.lines, fmt.Sprintf("Failed: %s: %s", files.Shown(w.Path), *result.Files[i].Reason))
+		}
+	}
+	switch {
+	case len(writes) == 1:
+		return result, files.At(writes[0].Path, err)
+	case written == 0:
+		return result, errors.New("no write succeeded")
+	}
+	result.lines = slices.Insert(result.lines, 0, fmt.Sprintf("Wrote %d/%d files:", written, len(writes)))
+	return result, nil
+}
+
+func writeFile(ctx context.Context, c *call.Call, remote remoteFiles, w files.Write, result *filesResult) error {
+	file := writtenFile{Path: w.Path}
+	unlock, err := lockFile(ctx, remote, w.Path)
+	var receipt files.Receipt
+	if err == nil {
+		defer unlock()
+		receipt, err = remote.Write(ctx, w)
+	}
+	if c.Note(receipt.Notes...); err != nil {
+		result.failed(file, err)
+		return err
+	}
+	var reasons []string
+	file.Verified, reasons = transfer.Judge(remote, w.Verify, receipt.Verified)
+	file.Bytes = &w.Size
+	verb := "Wrote"
+	if w.Placement == files.Append {
+		verb = "Appended"
+	}
+	result.delivered(file, fmt.Sprintf("%s %s to %s", verb, counted(w.Size, "byte"), files.Shown(w.Path)), append(reasons, receipt.Unapplied...))
+	return nil
+}
+
+// fileLocks has a channel for each file that a call is changing, which is closed when it is done.
+type fileLocks struct{ sync.Map }
+
+// lockFile makes this server's changes to one file take turns, since clients send edits in parallel.
+// The lock on the host is what keeps them safe; this one spares them the retries.
+func lockFile(ctx context.Context, remote remoteFiles, name string) (unlock func(), err error) {
+	locks, key, ours := openssh.Attached[fileLocks](remote.host.Conn), path.Clean(name), make(chan struct{})
+	for {
+		other, taken := locks.LoadOrStore(key, ours)
+		if !taken {
+			return func() { locks.Delete(key); close(ours) }, nil
+		}
+		theirs, _ := other.(chan struct{})
+		select {
+		case <-theirs:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("nothing was written: %w", context.Cause(ctx))
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"ssh-mcp/openssh/inspect"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// DiskBreakdownTool is ssh_disk_breakdown.
+var DiskBreakdownTool = call.Define(call.Spec[diskInput, *diskResult]{
+	About: call.About{
+		Name: "ssh_disk_breakdown", Title: "Find what fills a disk", Effect: call.Reads,
+		Description: "What fills the disk: file systems, the largest entries of each path (default /), logs, caches, docker, and deleted files still open.",
+	},
+	Handle: breakDownDisk,
+})
+
+const maxSizedPaths = 20
+
+type diskInput struct {
+	args.Access
+	Paths []string `json:"paths" role:"remote-path" also:"path"`
+	TopN  int      `json:"top_n" default:"20" min:"1" max:"1000"`
+}
+
+// CheckArguments fills in the default, so that policy judges it too.
+func (in *diskInput) CheckArguments() error {
+	if len(in.Paths) == 0 {
+		in.Paths = []string{"/"}
+	}
+	if len(in.Paths) > maxSizedPaths {
+		return fmt.Errorf("paths has %d entries, over the limit of %d; name the folder that holds them", len(in.Paths), maxSizedPaths)
+	}
+	return nil
+}
+
+type diskResult struct {
+	inspect.Usage
+	call.Record
+}
+
+func breakDownDisk(ctx context.Context, c *call.Call, in *diskInput) (*diskResult, error) {
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request := inspect.UsageRequest{Top: in.TopN, Visible: func(path string) bool { return c.AllowRemote(path) == nil }}
+	for _, folder := range in.Paths {
+		if host.Way != run.Verbatim {
+			if folder, err = host.Abs(folder); err != nil {
+				return nil, err
+			}
+		}
+		// Some du print a trailing slash and some do not.
+		request.Folders = append(request.Folders, "/"+strings.Trim(folder, "/"))
+	}
+	// Most clients give up on a call after a minute.
+	usage, err := inspect.MeasureUsage(ctx, host, in.Timeout.Or(50*time.Second), request)
+	if err != nil {
+		return nil, err
+	}
+	adviseOnGaps(c, host, usage.Gaps)
+	if host.UID > 0 && !in.Sudo {
+		c.Note("Without sudo, only what this user can read was counted, and only its processes were searched for deleted files.")
+	}
+	return &diskResult{Usage: usage}, nil
+}
+
+func (r *diskResult) AsText() string {
+	var t healthText
+	t.lead(r.Attention, r.Gaps)
+	t.list("NOT COUNTED, because this user cannot read them", r.Unreadable, 8)
+	t.disks(r.Filesystems, 20)
+	entries := func(title string, entries []inspect.Entry) {
+		t.block(title, strings.Join(worded(entries, func(e inspect.Entry) string {
+			if e.PID != 0 {
+				return fmt.Sprintf("%5s %s (pid %d)", e.Size, e.Path, e.PID)
+			}
+			return fmt.Sprintf("%5s %s", e.Size, e.Path)
+		}), "\n"))
+	}
+	for _, folder := range r.Largest {
+		title := folder.Path
+		switch {
+		case folder.Total != nil && folder.Partial:
+			title += " holds at least " + *folder.Total
+		case folder.Total != nil:
+			title += " holds " + *folder.Total
+		}
+		if entries(title, folder.Entries); len(folder.Entries) == 0 && folder.Total != nil {
+			t.line("%s", title)
+		}
+	}
+	entries("Deleted but still open", r.DeletedOpen)
+	entries("Logs", r.VarLog)
+	entries("Cache", r.Cache)
+	if r.Docker != nil {
+		t.block("Containers", *r.Docker)
+	}
+	if r.Journald != nil {
+		t.line("Journal: %s", *r.Journald)
+	}
+	return t.String()
+}

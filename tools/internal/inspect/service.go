@@ -1,0 +1,99 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"ssh-mcp/openssh/inspect"
+	"ssh-mcp/openssh/logs"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// ServiceStatusTool is ssh_service_status.
+var ServiceStatusTool = call.Define(call.Spec[serviceInput, *serviceResult]{
+	About: call.About{
+		Name: "ssh_service_status", Title: "Check a service", Effect: call.Reads,
+		Description: "State of one systemd unit, why it failed, its restarts and the end of its journal.",
+	},
+	Handle: checkService,
+})
+
+type serviceInput struct {
+	args.Access
+	Unit     string `json:"unit"      role:"text" required:"true" also:"service"`
+	LogLines int    `json:"log_lines" default:"50" max:"2000"`
+	Since    string `json:"since"     role:"text" doc:"2h, or as journalctl"`
+}
+
+func (in *serviceInput) CheckArguments() error { return logs.ValidateUnit(in.Unit) }
+
+type serviceResult struct {
+	inspect.Service
+	Legend call.Legend `json:"legend"`
+	call.Record
+}
+
+func serviceOutcomes() map[inspect.Outcome]string {
+	return map[inspect.Outcome]string{
+		inspect.Checked:     "systemd gave the unit's state",
+		inspect.NoSystemd:   "the host does not run systemd, so nothing is known of the service; ask its own init system with ssh_exec",
+		inspect.NoUnit:      "systemd knows no unit of this name, which is not the same as a stopped one; ssh_snapshot lists those that run",
+		inspect.NotMeasured: "systemd could not be asked, so the state is unknown",
+	}
+}
+
+func checkService(ctx context.Context, c *call.Call, in *serviceInput) (*serviceResult, error) {
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request := inspect.ServiceRequest{Unit: in.Unit, LogLines: in.LogLines, Since: strings.TrimSpace(in.Since)}
+	service, err := inspect.CheckService(ctx, host, in.Timeout.Or(15*time.Second), request)
+	if err != nil {
+		return nil, err
+	}
+	adviseOnGaps(c, host, service.Gaps)
+	result := &serviceResult{Service: service}
+	call.Explain(&result.Legend, "outcome", service.Outcome, serviceOutcomes())
+	if service.RecentLog != nil && !c.Fits(result) {
+		result.OutputID = c.Spool().Keep(*service.RecentLog + "\n")
+		c.Note(fmt.Sprintf("Only the newest lines of the journal fit. ssh_output with id %q has all that were read.", result.OutputID))
+		for log := service.RecentLog; *log != "" && !c.Fits(result); {
+			_, *log, _ = strings.Cut((*log)[len(*log)/10:], "\n")
+		}
+	}
+	return result, nil
+}
+
+func (r *serviceResult) AsText() string {
+	var t healthText
+	known := func(value *string) string { return *cmp.Or(value, new("unknown")) }
+	if r.Outcome == inspect.Checked {
+		t.line("%s: %s (%s)", r.Unit, known(r.ActiveState), known(r.SubState))
+	} else {
+		t.line("%s: %s", r.Unit, serviceOutcomes()[r.Outcome])
+	}
+	t.lead(r.Attention, r.Gaps)
+	var facts []string
+	for _, fact := range []struct {
+		label string
+		value *string
+	}{{"", r.Description}, {"since ", r.Since}, {"at boot: ", r.Enabled}, {"Restart=", r.Restart}, {"RestartSec=", r.RestartAfter}} {
+		if fact.value != nil {
+			facts = append(facts, fact.label+*fact.value)
+		}
+	}
+	if r.PID != nil {
+		facts = append(facts, fmt.Sprint("pid ", *r.PID))
+	}
+	t.list("Unit", facts, len(facts))
+	t.block("systemctl status", r.StatusHead)
+	if r.RecentLog != nil {
+		t.line("Journal:\n%s", cmp.Or(*r.RecentLog, "(no entries)"))
+	}
+	return t.String()
+}

@@ -1,0 +1,77 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"ssh-mcp/openssh/inspect"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// TLSCheckTool is ssh_tls_check.
+var TLSCheckTool = call.Define(call.Spec[tlsInput, *tlsResult]{
+	About: call.About{
+		Name: "ssh_tls_check", Title: "Check a TLS certificate", Effect: call.Reads,
+		Description: "Connect from the host to a TLS site and judge its certificate: expiry, name, chain, and certbot's reload hook.",
+	},
+	Handle: checkTLS,
+})
+
+type tlsInput struct {
+	args.Access
+	Domain         string `json:"domain"           role:"text" required:"true"`
+	TLSPort        int    `json:"port"             default:"443" min:"1" max:"65535" doc:"Of TLS; ssh's is ssh_port"`
+	SSHPort        int    `json:"ssh_port"         min:"1" max:"65535"`
+	Address        string `json:"address"          role:"text" doc:"Connect here instead, asking for domain"`
+	CheckRenewHook bool   `json:"check_renew_hook" default:"true"`
+
+	request inspect.TLSRequest
+}
+
+func (in *tlsInput) CheckArguments() (err error) {
+	in.Port = in.SSHPort
+	in.request, err = inspect.TLSRequest{Domain: in.Domain, Address: in.Address, Port: in.TLSPort, RenewHook: in.CheckRenewHook}.Normalised()
+	return err
+}
+
+type tlsResult struct {
+	inspect.Certificate
+	call.Record
+}
+
+func checkTLS(ctx context.Context, c *call.Call, in *tlsInput) (*tlsResult, error) {
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := inspect.CheckTLS(ctx, host, in.Timeout.Or(15*time.Second), in.request)
+	if err != nil {
+		return nil, err
+	}
+	adviseOnGaps(c, host, certificate.Gaps)
+	return &tlsResult{Certificate: certificate}, nil
+}
+
+func (r *tlsResult) AsText() string {
+	var t healthText
+	through := ""
+	if r.Address != "" {
+		through = " at " + r.Address
+	}
+	t.line("%s port %d%s: %s", r.Domain, r.Port, through, strings.ToUpper(r.Verdict))
+	t.lead(r.Attention, r.Gaps)
+	if r.NotAfter != nil {
+		t.line("Valid until: %s (%d days)\nNames: %s\nIssuer: %s", *r.NotAfter, *r.DaysUntilExpiry, r.SANText, *r.Issuer)
+		t.line("Chain: %s\nProtocol: %s", *r.Chain, cmp.Or(r.Protocol, "unknown"))
+	}
+	switch {
+	case r.RenewHookEvidence == "NO_LETSENCRYPT":
+		t.line("Renewal: the host has no /etc/letsencrypt, so certbot does not renew it here")
+	case r.RenewHookConfigured != nil && r.RenewHookEvidence != "":
+		t.line("Renewal: %s", r.RenewHookEvidence)
+	}
+	return t.String()
+}

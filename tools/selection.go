@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/schema"
+)
+
+// Selection is the value of SSH_MCP_TOOLS: names of families and tools, "core" or "all".
+// An empty one selects every tool.
+type Selection []string
+
+// ParseSelection reads names separated by commas. A tool's name may leave out its "ssh_".
+func ParseSelection(list string) (Selection, error) {
+	known := []string{"all", "core"}
+	for _, t := range catalogue {
+		known = append(known, t.names()...)
+	}
+	var selection Selection
+	for _, name := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !slices.Contains(known, name) && slices.Contains(known, "ssh_"+name) {
+			name = "ssh_" + name
+		}
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%q is no tool or family%s", name, schema.Suggest(name, known))
+		}
+		selection = append(selection, name)
+	}
+	return selection, nil
+}
+
+// names returns all by which a selection can ask for the tool.
+func (t catalogued) names() []string {
+	if t.OtherName == "" {
+		return []string{t.family, t.Name}
+	}
+	return []string{t.family, t.Name, t.OtherName}
+}
+
+func (s Selection) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s, name) })
+}
+
+// offers returns the names that answer under these settings, and the names of the tools that are left out.
+func (s *Server) offers() (offers []call.Offer, withheld []string) {
+	selection := s.settings.Tools
+	listsOtherNames := selection.has("all") || (len(selection) == 0 && s.settings.ProfilesFile != "")
+	for _, t := range catalogue {
+		offer := call.Offer{Name: t.Name, Tool: t.Tool, Listed: true, Named: selection.has(t.names()...)}
+		selected := len(selection) == 0 || offer.Named || selection.has("all") || (t.Core && selection.has("core"))
+		if !selected || !s.enforcer.Offers(offer.ForPolicy()) {
+			withheld = append(withheld, t.Name)
+			continue
+		}
+		offers = append(offers, offer)
+		if t.OtherName != "" {
+			offer.Name, offer.Listed = t.OtherName, listsOtherNames || selection.has(t.OtherName)
+			offers = append(offers, offer)
+		}
+	}
+	return offers, withheld
+}
+
+// Arguments returns the names of each tool's arguments.
+func Arguments() map[string][]string {
+	arguments := map[string][]string{}
+	for _, t := range catalogue {
+		var names []string
+		for _, property := range schema.Input(t.Input).Properties {
+			names = append(names, property.Name)
+		}
+		arguments[t.Name] = names
+	}
+	return arguments
+}

@@ -98,3 +98,15 @@ func (r Reply) First(tag string) (body string, found bool) {
 	}
 	return "", false
 }
+
+// Has reports whether there is a record with a tag.
+func (r Reply) Has(tag string) bool {
+	_, found := r.First(tag)
+	return found
+}
+
+// AtEnd waits until it can tell whether any output is left.
+func (r *Reader) AtEnd() bool {
+	_, err := r.from.Peek(1)
+	return err != nil
+}

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"strings"
 	"sync"
@@ -21,6 +22,11 @@ import (
 
 //go:embed reply.sh
 var replySource shell.Source
+
+// Word is a part for scripts that pick a word out of a line.
+//
+//go:embed word.sh
+var Word shell.Source
 
 // Script is a POSIX sh program whose inputs are the fields of In.
 type Script[In any] struct {
@@ -32,9 +38,29 @@ type Script[In any] struct {
 // Each field of In has a tag such as `sh:"target"`, or is a struct of such fields. A string arrives as it is, an
 // integer in decimal, and a bool as "yes" or the empty text. One []string may have the tag `sh:"@"`, and is then "$@".
 func New[In any](name string, parts ...shell.Source) *Script[In] {
-	assemble := func() shell.Source { return join(assignments(reflect.TypeFor[In]())+replySource, parts) }
-	Register(name, assemble)
+	assemble := func() shell.Source {
+		source := assignments(reflect.TypeFor[In]()) + replySource
+		for _, part := range parts {
+			source += part
+		}
+		return source
+	}
+	register(name, assemble)
 	return &Script[In]{source: sync.OnceValue(func() shell.Source { return Compact(assemble()) })}
+}
+
+// Files returns a function that joins the named .sh files of a folder into one part.
+func Files(folder fs.ReadFileFS) func(names ...string) shell.Source {
+	return func(names ...string) (part shell.Source) {
+		for _, name := range names {
+			text, err := folder.ReadFile(name + ".sh")
+			if err != nil {
+				panic(err)
+			}
+			part += shell.Source(text)
+		}
+		return part
+	}
 }
 
 // Call is one run of a script. The values of its inputs travel as arguments, so they never become code.
@@ -64,13 +90,6 @@ func assignments(in reflect.Type) shell.Source {
 	return shell.Source(fmt.Sprintf("%s\nshift %d\n", line, count))
 }
 
-func join(first shell.Source, parts []shell.Source) shell.Source {
-	for _, part := range parts {
-		first += part
-	}
-	return first
-}
-
 // Compact drops comment lines, empty lines and indenting tabs, because a shell reads a request a byte at a time.
 // A test shows that this changes the meaning of none of [All].
 func Compact(source shell.Source) shell.Source {
@@ -87,9 +106,15 @@ func Compact(source shell.Source) shell.Source {
 // registered is written only while packages are initialised.
 var registered = map[string]func() shell.Source{}
 
-// Register adds shell code to [All]. [New] calls it; call it yourself for code that is no script, such as the frame
-// around a command. It must be called while packages are initialised.
-func Register(name string, assemble func() shell.Source) {
+// Inner returns the text of a small program that is no [Script], and adds it to [All]. Such a program is an input that
+// a script gives to another shell, or one that must answer in a form of its own. Call it to initialise a package-level
+// variable.
+func Inner(name string, source shell.Source) string {
+	register(name, func() shell.Source { return source })
+	return strings.TrimSuffix(string(Compact(source)), "\n")
+}
+
+func register(name string, assemble func() shell.Source) {
 	if registered[name] != nil {
 		panic("two scripts are named " + name)
 	}

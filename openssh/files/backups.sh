@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154,SC3013,SC3065,SC3067 # Every sh of these systems has -ef, -k and -O.
 # name_backups FILE reports what interrupted writes in place kept of a file, whichever name they knew it by.
 # Such a stage is beside the file or in the temporary folder, and its link named "of" leads to the file.
 name_backups() {
@@ -9,6 +8,6 @@ name_backups() {
 		if [ ! "$old/of" -ef "$1" ] || [ ! -f "$old/backup" ]; then continue; fi
 		# Where anyone may make a folder, another user's proves nothing.
 		[ -O "$old" ] || [ ! -k "$old/.." ] || continue
-		kill -0 "${old##*-}" 2>/dev/null || say "B$old/backup"
+		kill -0 "${old##*-}" 2>/dev/null || say backup "$old/backup"
 	done
 }

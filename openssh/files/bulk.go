@@ -26,7 +26,7 @@ func (f *shellFS) bulk(ctx context.Context, size int64, verify bool) *sftpFS {
 	f.triedBulk = true
 	ctx, cancel := context.WithTimeout(ctx, bulkPatience)
 	defer cancel()
-	if mover := (&sftpFS{link: f.link}); mover.open(ctx) == nil {
+	if mover := (&sftpFS{access: f.access}); mover.open(ctx) == nil {
 		return mover
 	}
 	return nil
@@ -46,12 +46,12 @@ func bulkFailure(err error) error {
 func (s *shellSource) copyInBulk(ctx context.Context, mover *sftpFS, local string) (sum string, err error) {
 	defer mover.Close()
 	var r request
-	r.add(`say H; digest <"$path"; exit 0`)
+	r.add(`say hash; digest <"$path"; exit 0`)
 	s.ask(&r)
 	hashed := make(chan error, 1)
 	go func() {
 		for s.more() {
-			sum = sumIn(s.text())
+			sum = sumIn(s.Text())
 		}
 		hashed <- s.wait()
 	}()

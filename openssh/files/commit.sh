@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154
 # commit WHAT is the one way by which staged content gets into its place. WHAT is "file" (put.sh) or "tree"
 # (destination.sh), and names five functions, which run in this order:
 #
@@ -8,8 +7,8 @@
 #   keep_WHAT         saves in the stage what the change could destroy
 #   place_WHAT        changes the target. It ends the script if that fails, with `fail kept` if nothing is changed
 #
-# The record C comes before the first change and W after the last. So an answer that is whole and has no C proves
-# that nothing was written. Between the two only KILL stops the script: a cut link or a cancel leaves no half.
+# The record "commit" comes before the first change and "written" after the last. So a whole answer with neither
+# proves that nothing was written. Between the two only KILL stops the script: a cut link or a cancel leaves no half.
 # With $dry_run set, the commit ends after the check.
 commit() {
 	"flush_$1"
@@ -17,10 +16,10 @@ commit() {
 	"check_$1"
 	[ -z "$dry_run" ] || exit 0
 	"keep_$1"
-	say C
+	say commit
 	trap '' HUP INT TERM PIPE
 	"place_$1"
-	say W
+	say written
 	close_stage
 }
 
@@ -38,8 +37,8 @@ flush() {
 # their name, in each mount namespace that can be read, and our own mounts. A table's first line tells if it is new.
 name_mounts() {
 	[ -r /proc/self/mountinfo ] && cd -P "$1/" || return 0
-	say "T$PWD/$2"
-	say U
+	say subject "$PWD/$2"
+	say mounts
 	awk 'BEGIN {
 		for (i = 1; i < ARGC; i++) {
 			table = ARGV[i] "/mountinfo"

@@ -1,13 +1,6 @@
-# shellcheck shell=sh disable=SC2034
 # The start of every script. records.go lists the tags, and refusal.go the words of fail.
-m=$1$2 flag=$3 format=$1$2E$4 hasher=$5 bulk=$6
-shift 6
-say() { printf '%s%s' "$m" "$1"; }
-trap 'say Z' EXIT
-fail() { say "F$1"; exit 1; }
-digest() { [ -z "$hasher" ] || $hasher 2>/dev/null; }
-# inputs NAME=VALUE... sets variables. The names are ours, and the values stay text.
-inputs() { for input; do eval "${input%%=*}=\${input#*=}"; done; }
+trap 'say exit' EXIT
+fail() { say fail "$1"; exit 1; }
 # read_link LINK sets $led_to to the path that a symbolic link holds.
 read_link() {
 	led_to=$(readlink "$1" && echo .) || return
@@ -40,7 +33,6 @@ why_not() {
 	fi
 }
 # The kernel's rule for links in a folder such as /tmp: they must be ours, or those of the folder's owner.
-# shellcheck disable=SC3065 # Every sh of these systems has -k.
 may_follow() {
 	[ -k "${1%/*}/" ] || return 0
 	case $(stat "$flag" %u "$1") in "$(id -u)" | "$(stat "$flag" %u "${1%/*}/")") ;; *) return 1 ;; esac

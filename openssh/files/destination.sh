@@ -1,7 +1,6 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2016
-# The host's end of an upload of a tree into $1. The tree is staged inside it, or beside it if it is new.
+# The host's end of an upload of a tree into $path. The tree is staged inside it, or beside it if it is new.
 # The requests come from shell_destination.go. That of the commit defines tree_folders, check_tree and place_tree.
-path=$1 key=$2 lock_wait=$3 dry_run=
+dry_run=
 
 # begin_stage MODE MASK makes $stage/new, which stands for the destination. A new one gets that mode.
 begin_stage() {
@@ -122,7 +121,7 @@ else
 	[ ! -L "$path" ] || fail not-dir
 	folder=${path%/*} above=${path%/*}
 	until [ -d "$above/" ]; do above=${above%/*}; done
-	[ ! -g "$above/" ] || say "G$(stat -L "$flag" %g "$above/")"
+	[ ! -g "$above/" ] || say setgid "$(stat -L "$flag" %g "$above/")"
 fi
-say .
+say end
 serve

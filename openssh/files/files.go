@@ -74,11 +74,11 @@ type Options struct {
 
 // Open picks the way to a host's files. It costs no round trip.
 func Open(host *run.Host, options Options) (FS, error) {
-	link := newLink(host, options)
+	access := newAccess(host, options)
 	lack := lackForScripts(host)
 	switch {
 	case lack == "" && !options.SFTP:
-		return &shellFS{link: link}, nil
+		return &shellFS{access: access}, nil
 	case host.Sudo && options.SFTP:
 		return nil, errors.New("sudo cannot be used: SSH_MCP_FILES=sftp sends file operations through SFTP, which has no sudo")
 	case host.Sudo:
@@ -86,7 +86,7 @@ func Open(host *run.Host, options Options) (FS, error) {
 	case options.SFTP:
 		lack = "SSH_MCP_FILES is sftp"
 	}
-	return &sftpFS{link: link, why: lack}, nil
+	return &sftpFS{access: access, why: lack}, nil
 }
 
 // lackForScripts says, as a clause, why a host cannot run the scripts. It is empty if it can.

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC3013,SC3067 # Every sh of these systems has -ef and -O.
 # The lock that makes commits take turns. It needs no program but rm, and to wait sleep and date.
 #
 # A writer makes a claim, an empty file with a name of its own, and then lists the others' claims. It has the
@@ -13,9 +12,10 @@ start_of() {
 	start=
 	if [ -e /proc/$$/stat ]; then
 		read -r start <"/proc/$1/stat" || return 0
-		# shellcheck disable=SC2086 # After the program's name come the state and numbers.
-		set -- ${start##*\) }
-		case $1 in Z | X) start= ;; *) start=${boot%%-*}.${20} ;; esac
+		# After the program's name come the state and numbers.
+		start=${start##*\) }
+		word 20 "$start"
+		case $start in [ZX]' '*) start= ;; *) start=${boot%%-*}.$word ;; esac
 	else
 		start=$(TZ=UTC0 ps -o lstart= -p "$1" | tr -cd 0-9)
 	fi
@@ -78,7 +78,7 @@ take() {
 		[ -z "$yield" ] || rm -f "$claim"
 		now=$(date +%s) || now=$((${now:-0} + 1))
 		deadline=${deadline:-$((now + lock_wait))}
-		[ "$now" -le "$deadline" ] || { say "K$rival" && fail locked; }
+		[ "$now" -le "$deadline" ] || { say rival "$rival" && fail locked; }
 		sleep 0.02 2>/dev/null || sleep 1
 	done
 }

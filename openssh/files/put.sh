@@ -1,13 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC3067 # Every sh of these systems has -O.
-# Puts one file in place. Its inputs, besides those of target.sh and commit.sh:
-#
-#   received     the stage that receive.sh left. Without one, the content is on stdin
-#   sum          if set, the content's SHA-256
-#   expect       if set, the sum that the target must have, by the program $expect_by or else SHA-256
-#   mode, owner  if set, for chmod and chown
-#   new_mode     if set, the octal mode of the source; executable is set if that is
-#   time         if set, for touch -t
-#   validate     if set, a command that must accept the content
+# Puts one file in place. scripts.go describes its inputs.
 if [ -n "$received" ]; then
 	# Rename the stage to our pid, so that a concurrent writer does not delete it as abandoned.
 	own_stage "${received%-*}-$$"
@@ -19,16 +10,25 @@ else
 fi
 new=$stage/part
 
+# describe FILE sets $bits, the permissions, $ids, $links and $inode.
+describe() {
+	if [ "$flag" = -f ]; then facts=%Xp/%u:%g/%l/%d.%i; else facts=%f/%u:%g/%h/%d.%i; fi
+	facts=$(stat "$flag" "$facts" "$1") || exit
+	bits=$((0x${facts%%/*} & 0xfff)) inode=${facts##*/} facts=${facts#*/}
+	ids=${facts%%/*} facts=${facts#*/}
+	links=${facts%/*}
+}
+
 # hash_of FILE sets $got.
 hash_of() {
-	say H
+	say hash
 	got=$(digest <"$1")
 	got=${got%% *}
-	say '!'
+	say words
 	[ ${#got} -eq 64 ]
 }
 if [ -n "$sum" ] && hash_of "$new" && [ "$got" = "$sum" ]; then
-	say V
+	say verified
 else
 	[ $(($(wc -c <"$new"))) -eq "$size" ] || fail short
 	[ -z "$sum" ] || [ ${#got} -ne 64 ] || fail mismatch
@@ -76,7 +76,7 @@ is_renamed() { [ -z "$present" ] || [ "$placement" = replace ]; }
 dress() {
 	is_renamed || return 0
 	if [ -n "$present" ]; then
-		refuse_links
+		refuse_links "$links"
 		inherit
 	elif [ -n "$new_mode" ]; then
 		chmod "$new_mode" "$new" 2>/dev/null
@@ -106,10 +106,9 @@ run_validator() {
 	# Validators go by a file's name.
 	mkdir "$stage/new" && mv "$new" "$stage/new/${target##*/}" || exit
 	new=$stage/new/${target##*/} command=
-	# shellcheck disable=SC2016 # The inner shell expands it.
-	case $new in *[!A-Za-z0-9_./-]*) word='"$1"' ;; *) word=$new ;; esac
+	case $new in *[!A-Za-z0-9_./-]*) operand="\"\$1\"" ;; *) operand=$new ;; esac
 	while [ "$validate" != "${validate#*%s}" ]; do
-		command=$command${validate%%%s*}$word validate=${validate#*%s}
+		command=$command${validate%%%s*}$operand validate=${validate#*%s}
 	done
 	(unset LC_ALL && exec "${_mcp_sh:-sh}" -c "$command$validate" sh "$new" </dev/null >&2 6<&-) ||
 		{ echo "[exit code: $?]" >&2 && fail invalid; }
@@ -142,7 +141,7 @@ rename_over() {
 	[ -e "$new" ] || exit 1
 	stop_pulse
 	# The kernel's table of mounts tells whether the target is a mount point.
-	cd -P "$folder/" 2>/dev/null && say "T$PWD/${target##*/}" && say U && sed 's/^/self /' /proc/self/mountinfo 2>/dev/null
+	cd -P "$folder/" 2>/dev/null && say subject "$PWD/${target##*/}" && say mounts && sed 's/^/self /' /proc/self/mountinfo 2>/dev/null
 	fail move
 }
 # Fails if a program that takes no lock has made the file since the check. mv -n has no common exit code.
@@ -158,9 +157,11 @@ append() {
 	if [ "$stage_in" = "$folder" ]; then
 		{ cat "$new" >"$stage/room" && true >"$stage/room"; } || fail kept
 	elif [ "$size" -gt 0 ]; then
-		# shellcheck disable=SC2046 # The last of df's lines starts with a name and three numbers.
-		set -- $(df -Pk "$target" 2>/dev/null | tail -n 1)
-		case $2:$4 in 0:* | *[!0-9:]* | *:) ;; *) [ "$4" -ge $((size / 1024)) ] || fail full ;; esac
+		# The last of df's lines starts with a name, the size, what is used and what is free.
+		row=$(df -Pk "$target" 2>/dev/null | tail -n 1)
+		word 2 "$row" && total=$word
+		word 4 "$row"
+		case $total:$word in 0:* | *[!0-9:]* | *:) ;; *) [ "$word" -ge $((size / 1024)) ] || fail full ;; esac
 	fi
 	length=$(wc -c 2>/dev/null <"$target")
 	if ! cat "$new" >>"$target"; then
@@ -182,7 +183,7 @@ overwrite() {
 		rm -f "$new"
 		cat "$stage/backup" >"$target" && flush_target && fail kept
 		keep=yes
-		say "B$stage/backup"
+		say backup "$stage/backup"
 		fail torn
 	fi
 	adjust "$target"

@@ -1,90 +1,48 @@
 package files
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
-	"io"
 	"strconv"
 	"strings"
 	"time"
+
+	"ssh-mcp/internal/script"
 )
 
-// A script answers in records: a random marker, one of these tags, and a body that runs to the next marker.
+// The tags of the scripts' records, each with what its body holds.
 const (
-	tagEntry     = 'E' // see entryFormat
-	tagLink      = 'L' // a name, NUL, and readlink's line
-	tagRoot      = 'R' // pwd's line
-	tagOffset    = 'O' // where the data starts
-	tagData      = 'D' // a file's bytes, or a tar archive
-	tagHash      = 'H' // a hasher's lines; the tag comes before it starts
-	tagStage     = 'S' // the staging folder
-	tagUnapplied = 'M' // why a mode or an owner was not set
-	tagBackup    = 'B' // the path of a backup that was left
-	tagCommit    = 'C' // from here on the target changes
-	tagVerified  = 'V'
-	tagWritten   = 'W'
-	tagFailure   = 'F' // a word of refusals
-	tagUnread    = 'N' // the same for one of several files
-	tagRival     = 'K' // the claim that kept a commit from the lock
-	tagSubject   = 'T' // the real path that the mounts are told for
-	tagMounts    = 'U' // see mountTables.read
-	tagSetgid    = 'G' // the group that a new destination inherits
-	tagMissing   = 'X' // a program's complaint of a path that does not exist
-	tagPulse     = 'P' // long work goes on
-	tagWords     = '!' // a program's complaints
-	tagExit      = 'Z' // the last record. An exit status can overtake the output, and outlive it on a link that is cut
-	tagEnd       = '.' // of one answer
+	tagEntry     = "entry"     // see entryFormat
+	tagLink      = "link"      // a name, NUL, and readlink's line
+	tagRoot      = "root"      // pwd's line
+	tagOffset    = "offset"    // where the data starts
+	tagData      = "data"      // a file's bytes, or a tar archive
+	tagHash      = "hash"      // a hasher's lines; the tag comes before it starts
+	tagStage     = "stage"     // the staging folder
+	tagUnapplied = "unapplied" // why a mode or an owner was not set
+	tagBackup    = "backup"    // the path of a backup that was left
+	tagCommit    = "commit"    // from here on the target changes
+	tagVerified  = "verified"
+	tagWritten   = "written"
+	tagFailure   = "fail"    // a word of refusals
+	tagUnread    = "unread"  // the same for one of several files
+	tagRival     = "rival"   // the claim that kept a commit from the lock
+	tagSubject   = "subject" // the real path that the mounts are told for
+	tagMounts    = "mounts"  // see mountTables.read
+	tagSetgid    = "setgid"  // the group that a new destination inherits
+	tagMissing   = "missing" // a program's complaint of a path that does not exist
+	tagPulse     = "pulse"   // long work goes on
+	tagWords     = "words"   // a program's complaints
+	tagExit      = "exit"    // the last record. An exit status can overtake the output, and outlive it on a link that is cut
+	tagEnd       = "end"     // of one answer
 )
 
-// records splits a script's output. As a reader it gives the body of the current record.
-type records struct {
-	from   *bufio.Reader
-	marker []byte
-	// body is how many of the buffered bytes are known to be no marker.
-	body int
-}
+// records reads the bodies that this package's scripts send.
+type records struct{ *script.Reader }
 
-func (r *records) Read(p []byte) (int, error) {
-	if r.body == 0 {
-		window, err := r.from.Peek(max(len(r.marker), r.from.Buffered()))
-		if err == nil {
-			window, _ = r.from.Peek(r.from.Buffered())
-		}
-		if r.body = bytes.Index(window, r.marker); r.body < 0 && err == nil {
-			r.body = len(window) - len(r.marker) + 1
-		} else if r.body < 0 {
-			r.body = len(window)
-		}
-		if r.body == 0 {
-			return 0, io.EOF
-		}
-	}
-	n, err := r.from.Read(p[:min(len(p), r.body)])
-	r.body -= n
-	return n, err
-}
-
-// next skips to the next record and returns its tag, or 0 at the end of the output.
-func (r *records) next() byte {
-	_, _ = io.Copy(io.Discard, r)
-	_, _ = r.from.Discard(len(r.marker))
-	tag, _ := r.from.ReadByte()
-	return tag
-}
-
-// maxText bounds a record that holds no file's content. The longest is the sums of one command line's names.
-const maxText = 4 << 20
-
-func (r *records) text() string {
-	body, _ := io.ReadAll(io.LimitReader(r, maxText))
-	return string(body)
-}
-
-func (r *records) line() string { return strings.TrimSuffix(r.text(), "\n") }
+func (r *records) line() string { return strings.TrimSuffix(r.Text(), "\n") }
 
 func (r *records) number() int64 {
-	number, _ := strconv.ParseInt(strings.TrimSpace(r.text()), 10, 64)
+	number, _ := strconv.ParseInt(strings.TrimSpace(r.Text()), 10, 64)
 	return number
 }
 

@@ -1,4 +1,3 @@
-# shellcheck shell=sh disable=SC2154,SC2034
 # What the two ends of a transfer share: each request is a line of calls, after the marker. A line
 # that a cut link left unfinished never runs, and nor does data that a failed reader left behind.
 serve() {
@@ -6,31 +5,23 @@ serve() {
 	_mcp_nl=$(printf '\n.')
 	_mcp_nl=${_mcp_nl%.}
 	while IFS= read -r request; do
-		case $request in "$m"*) eval "${request#"$m"}" ;; *) exit 1 ;; esac
-		say .
+		case $request in "$marker"*) eval "${request#"$marker"}" ;; *) exit 1 ;; esac
+		say end
 	done
 }
 # long LENGTH runs the calls that follow the line, which is quicker than read, with its byte at a time.
 # They end in a comment with the marker, to show that they are all there.
 long() {
 	request=$(head -c "$1")
-	case $request in *"#$m") eval "$request" ;; *) exit 1 ;; esac
+	case $request in *"#$marker") eval "$request" ;; *) exit 1 ;; esac
 }
 sums() {
-	say H
+	say hash
 	$bulk "$@" 2>/dev/null
 }
 # For a name that hashers would escape, or print on two lines.
 odd_sum() {
-	say "L$1"
-	say H
+	say link "$1"
+	say hash
 	digest <"$1"
 } 2>/dev/null
-root() {
-	enter "$1"
-	stat "$flag" "$format" . || exit
-	say R
-	pwd -P
-}
-# The first makes GNU tar take names as they are, and the second keeps macOS's from adding files.
-export TAR_OPTIONS=--no-unquote COPYFILE_DISABLE=1

@@ -15,7 +15,7 @@ import (
 
 // sftpFS works through the system's sftp.
 type sftpFS struct {
-	*link
+	*access
 	// why says, as a clause, why scripts are not used.
 	why string
 	// session is opened at need.
@@ -114,7 +114,7 @@ func (f *sftpFS) Sum(ctx context.Context, path string, length int64) (string, er
 	if f.noSum == "" {
 		f.Close()
 	}
-	return f.link.Sum(ctx, path, length)
+	return f.access.Sum(ctx, path, length)
 }
 
 // resolved reads the reply to a cd, which is the one command that resolves links, also those to files.

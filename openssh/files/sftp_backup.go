@@ -19,13 +19,13 @@ type localBackup struct {
 }
 
 // backupFolders returns where backups are, best first. Both places outlive this process, and the first a reboot.
-func (l *link) backupFolders() []string {
+func (a *access) backupFolders() []string {
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
 		state = openssh.ExpandHome("~/.local/state")
 	}
 	folders := []string{filepath.Join(state, "ssh-mcp", "backups")}
-	if shared, err := l.sharedFolder("backups"); err == nil {
+	if shared, err := a.sharedFolder("backups"); err == nil {
 		folders = append(folders, shared)
 	}
 	return folders

@@ -20,7 +20,7 @@ type Located struct {
 // LocateBySFTP resolves paths and their links on a host that runs no scripts. They need not exist.
 // It makes no change, and uses no sudo.
 func LocateBySFTP(ctx context.Context, host *run.Host, paths []string) ([]Located, error) {
-	f := &sftpFS{link: newLink(host, Options{SFTP: true}), why: lackForScripts(host)}
+	f := &sftpFS{access: newAccess(host, Options{SFTP: true}), why: lackForScripts(host)}
 	defer f.Close()
 	located := make([]Located, len(paths))
 	for i, name := range paths {

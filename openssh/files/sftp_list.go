@@ -200,8 +200,8 @@ func (f *sftpFS) walk(ctx context.Context, root Entry, query Query, enter func(n
 }
 
 // scratchFolder returns a private local folder, and the function that removes it.
-func (l *link) scratchFolder() (string, func(), error) {
-	parent, err := l.host.Client().ScratchDir()
+func (a *access) scratchFolder() (string, func(), error) {
+	parent, err := a.host.Client().ScratchDir()
 	if err == nil {
 		err = os.MkdirAll(parent, 0o700)
 	}

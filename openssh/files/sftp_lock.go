@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -23,14 +22,11 @@ const (
 	lockPause     = 20 * time.Millisecond
 )
 
-func (l *link) lockPatience() time.Duration {
-	seconds, _ := strconv.Atoi(l.lockWait())
-	return time.Duration(seconds) * time.Second
-}
+func (a *access) lockPatience() time.Duration { return time.Duration(a.lockSeconds()) * time.Second }
 
-func (l *link) lockedOut(lock string) error {
+func (a *access) lockedOut(lock string) error {
 	return fmt.Errorf("nothing was written: another write held the lock for more than %v. Try again. The lock is %s",
-		l.lockPatience(), Shown(lock))
+		a.lockPatience(), Shown(lock))
 }
 
 // locked runs change while no other commit to a file in folder does.

@@ -25,9 +25,9 @@ import (
 // output ends. sftp's debug log supplies what it has no command for: how much a put has stored, where
 // a link leads, and the numbers of users and groups.
 type session struct {
-	link *link
-	ch   *openssh.Channel
-	word string
+	access *access
+	ch     *openssh.Channel
+	word   string
 	// stdout and stderr deliver each command's lines, and are closed when sftp ends.
 	stdout, stderr chan []string
 	closed         chan struct{}
@@ -54,15 +54,15 @@ type reply struct {
 	err  error
 }
 
-func (l *link) openSession(ctx context.Context, options ...string) (*session, error) {
-	wait, cancel := context.WithTimeout(ctx, l.host.Timeout)
+func (a *access) openSession(ctx context.Context, options ...string) (*session, error) {
+	wait, cancel := context.WithTimeout(ctx, a.host.Timeout)
 	defer cancel()
-	ch, err := l.host.Open(wait, openssh.Spec{SFTP: append([]string{"-vvv", "-b", "-"}, options...), Env: []string{"LC_ALL=C", "TZ=UTC0"}})
+	ch, err := a.host.Open(wait, openssh.Spec{SFTP: append([]string{"-vvv", "-b", "-"}, options...), Env: []string{"LC_ALL=C", "TZ=UTC0"}})
 	if err != nil {
 		return nil, err
 	}
 	s := &session{
-		link: l, ch: ch, word: rand.Text(), ids: map[string]int{},
+		access: a, ch: ch, word: rand.Text(), ids: map[string]int{},
 		stdout: make(chan []string), stderr: make(chan []string), closed: make(chan struct{}),
 	}
 	// Elsewhere a CR at the end of a line is part of a name.
@@ -91,7 +91,7 @@ func (s *session) split(from io.Reader, to chan<- []string, lineEnd string, keep
 		if err != nil {
 			break
 		}
-		s.link.Alive()
+		s.access.Alive()
 		if line := strings.TrimSuffix(string(raw[:len(raw)-1]), lineEnd); strings.Contains(line, s.word) {
 			select {
 			case to <- rest:
@@ -186,9 +186,9 @@ func (s *session) run(ctx context.Context, commands []string) ([]reply, error) {
 		}
 	}
 	s.reading.Go(func() { _, _ = io.WriteString(s.ch.Stdin, batch.String()) })
-	ctx, stop := s.link.watch(ctx)
+	ctx, stop := s.access.watch(ctx)
 	defer stop()
-	if timeout := s.link.host.Timeout; !s.link.untimed {
+	if timeout := s.access.host.Timeout; !s.access.untimed {
 		ctx, stop = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it timed out after %v", timeout))
 		defer stop()
 	}
@@ -254,7 +254,7 @@ func (s *session) await(ctx context.Context, from <-chan []string) ([]string, er
 		case <-gaveUp:
 		case <-ctx.Done():
 			if !errors.Is(ctx.Err(), context.Canceled) || errors.Is(context.Cause(ctx), errStalled) {
-				s.link.host.Doubt()
+				s.access.host.Doubt()
 			}
 			return nil, context.Cause(ctx)
 		}

@@ -120,7 +120,8 @@ func (t *sftpTree) sums(ctx context.Context, folder string, of []Entry) (map[str
 		return sums, nil
 	}
 	t.f.Close()
-	s := &shellTree{script: t.f.start(ctx, invocation{files: []string{"serve", "sums"}, args: []string{folder}, talks: true})}
+	call := sumsScript.With(sumsInputs{t.f.pathInputs(folder), t.f.hashers()})
+	s := &shellTree{running: t.f.converse(ctx, call)}
 	var r request
 	r.sums(names(of))
 	s.ask(&r)

@@ -38,30 +38,30 @@ const (
 )
 
 // sharedFolder returns the path of a local folder that the user's processes share, and that outlives them.
-func (l *link) sharedFolder(name string) (string, error) {
-	scratch, err := l.host.Client().ScratchDir()
+func (a *access) sharedFolder(name string) (string, error) {
+	scratch, err := a.host.Client().ScratchDir()
 	return filepath.Join(filepath.Dir(scratch), name), err
 }
 
 // markPath returns the path of a file to lock. Its folder exists.
-func (l *link) markPath(name string) (string, error) {
-	folder, err := l.sharedFolder("writers")
+func (a *access) markPath(name string) (string, error) {
+	folder, err := a.sharedFolder("writers")
 	if err != nil {
 		return "", err
 	}
 	return filepath.Join(folder, name), os.MkdirAll(folder, 0o700)
 }
 
-func (l *link) newWriter() *writer {
+func (a *access) newWriter() *writer {
 	w := &writer{token: rand.Text()[:tokenLength]}
-	name, err := l.markPath(w.token)
+	name, err := a.markPath(w.token)
 	if err != nil {
 		return w
 	}
 	marks, _ := os.ReadDir(filepath.Dir(name))
 	for _, mark := range marks {
 		info, err := mark.Info()
-		if err == nil && time.Since(info.ModTime()) > markLifetime && l.liveness(mark.Name()) == dead {
+		if err == nil && time.Since(info.ModTime()) > markLifetime && a.liveness(mark.Name()) == dead {
 			_ = os.Remove(filepath.Join(filepath.Dir(name), mark.Name()))
 		}
 	}
@@ -85,8 +85,8 @@ func (w *writer) end(leftSomething bool) {
 	}
 }
 
-func (l *link) liveness(token string) liveness {
-	name, err := l.markPath(token)
+func (a *access) liveness(token string) liveness {
+	name, err := a.markPath(token)
 	if err != nil || !filepath.IsLocal(token) || filepath.Base(name) != token {
 		return elsewhere
 	}

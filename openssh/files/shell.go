@@ -7,11 +7,13 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"ssh-mcp/internal/script"
 )
 
 // shellFS works through scripts.
 type shellFS struct {
-	*link
+	*access
 	triedBulk bool
 }
 
@@ -37,9 +39,9 @@ func checkPath(path string) error {
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
-// small runs an operation of small.sh, and returns the entry and the sum that it prints, if any.
-func (l *link) small(ctx context.Context, args ...string) (e Entry, sum string, err error) {
-	s := l.start(ctx, invocation{files: []string{"backups", "small"}, args: args, named: true})
+// ask runs a short script, and returns the entry and the sum that it gives, if any.
+func (a *access) ask(ctx context.Context, call script.Call) (e Entry, sum string, err error) {
+	s := a.start(ctx, call, nil)
 	for s.more() {
 		switch s.tag {
 		case tagEntry:
@@ -47,23 +49,23 @@ func (l *link) small(ctx context.Context, args ...string) (e Entry, sum string, 
 		case tagLink:
 			e.Target = s.line()
 		case tagHash:
-			sum = sumIn(s.text())
+			sum = sumIn(s.Text())
 		}
 	}
 	return e, sum, cmp.Or(s.wait(), err)
 }
 
 func (f *shellFS) Stat(ctx context.Context, path string) (Entry, error) {
-	e, _, err := f.small(ctx, "stat", path)
+	e, _, err := f.ask(ctx, statScript.With(f.entryInputs(path, true)))
 	return e, err
 }
 
 // Sum serves both back ends: SFTP cannot hash, but its host may have a shell that can.
-func (l *link) Sum(ctx context.Context, path string, length int64) (string, error) {
-	if l.noSum != "" {
+func (a *access) Sum(ctx context.Context, path string, length int64) (string, error) {
+	if a.noSum != "" {
 		return "", nil
 	}
-	_, sum, err := l.small(ctx, "sum", path, itoa(length))
+	_, sum, err := a.ask(ctx, sumScript.With(sumInputs{a.pathInputs(path), a.hashers().bulk, length}))
 	if errors.Is(err, errUnhashed) {
 		return "", nil
 	}
@@ -71,21 +73,19 @@ func (l *link) Sum(ctx context.Context, path string, length int64) (string, erro
 }
 
 func (f *shellFS) Mkdir(ctx context.Context, path string, parents bool) error {
-	operation := "mkdir"
-	if parents {
-		operation = "mkdirs"
-	}
-	_, _, err := f.small(ctx, operation, path)
+	_, _, err := f.ask(ctx, mkdirScript.With(mkdirInputs{f.pathInputs(path), parents}))
 	return err
 }
 
 func (f *shellFS) Delete(ctx context.Context, path string) (Kind, error) {
-	e, _, err := f.small(ctx, "delete", path)
+	e, _, err := f.ask(ctx, deleteScript.With(f.entryInputs(path, false)))
 	return e.Kind, err
 }
 
 func (f *shellFS) Read(ctx context.Context, paths []string, window Window) ([]Page, error) {
-	s := f.start(ctx, invocation{files: []string{"backups", "read"}, args: append([]string{itoa(window.Line), itoa(window.Offset), itoa(window.Length)}, paths...)})
+	host := f.entryInputs("", false)
+	in := readInputs{host.statFlag, host.fields, window.Line, window.Offset, window.Length, paths}
+	s := f.start(ctx, readScript.With(in), nil)
 	pages := make([]Page, len(paths))
 	for i := range pages {
 		pages[i] = s.page(window)
@@ -93,7 +93,7 @@ func (f *shellFS) Read(ctx context.Context, paths []string, window Window) ([]Pa
 	return pages, s.wait()
 }
 
-func (s *script) page(window Window) (page Page) {
+func (s *running) page(window Window) (page Page) {
 	for s.more() {
 		switch s.tag {
 		case tagEntry:
@@ -102,14 +102,14 @@ func (s *script) page(window Window) (page Page) {
 				page.Size, page.Err = e.Size, e.needFile()
 			}
 		case tagUnread:
-			page.Err = refusal(s.text(), "")
+			page.Err = refusal(s.Text(), "")
 		case tagOffset:
 			page.Offset = s.number()
 		case tagData:
 			page.Data, _ = io.ReadAll(io.LimitReader(s, window.Length))
 		case tagWords:
 			// Where SIGPIPE is ignored, tail complains of a page that is full.
-			if words := s.text(); words != "" && int64(len(page.Data)) < window.Length {
+			if words := s.Text(); words != "" && int64(len(page.Data)) < window.Length {
 				page.Err = lastReason(words)
 			}
 		}
@@ -129,7 +129,7 @@ func (e Entry) needFile() error {
 }
 
 func (f *shellFS) List(ctx context.Context, folder string, query Query) (*Listing, error) {
-	s := f.start(ctx, invocation{files: []string{"walk", "list"}, named: true, args: append([]string{folder, strconv.Itoa(query.Depth)}, query.tests()...)})
+	s := f.start(ctx, listScript.With(listInputs{f.entryInputs(folder, true), query.walkInputs(), query.Depth}), nil)
 	listing, err := s.listing(query)
 	if err != nil || listing.Truncated {
 		s.abort()
@@ -138,20 +138,8 @@ func (f *shellFS) List(ctx context.Context, folder string, query Query) (*Listin
 	return listing, s.wait()
 }
 
-// tests are the operands of walk.sh's function of that name.
-func (q Query) tests() []string {
-	size := func(bytes *int64) string {
-		if bytes == nil {
-			return ""
-		}
-		return itoa(*bytes)
-	}
-	kind := map[Kind]string{File: "f", Dir: "d", Link: "l"}[q.Kind]
-	return []string{strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer}
-}
-
 // listing reads the records of walks, up to the end of the answer or the query's limit.
-func (s *script) listing(query Query) (*Listing, error) {
+func (s *running) listing(query Query) (*Listing, error) {
 	listing, targets, missing := &Listing{}, map[string]string{}, map[problem]bool{}
 	for !listing.Truncated && s.more() {
 		switch s.tag {
@@ -165,9 +153,9 @@ func (s *script) listing(query Query) (*Listing, error) {
 			name, target, _ := strings.Cut(s.line(), "\x00")
 			targets[strings.TrimPrefix(name, "./")] = target
 		case tagMissing:
-			missing[lastReason(s.text())] = true
+			missing[lastReason(s.Text())] = true
 		case tagWords:
-			listing.addComplaints(s.text(), missing)
+			listing.addComplaints(s.Text(), missing)
 		}
 		listing.Truncated = listing.Truncated || max(len(targets), len(listing.Unreadable)) > query.Limit
 	}

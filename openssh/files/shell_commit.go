@@ -9,16 +9,13 @@ import (
 	"time"
 )
 
-// commitScripts are what a script that calls commit.sh starts with.
-var commitScripts = []string{"stage", "lock", "commit"}
-
-// lockWait is how many seconds a commit waits for its turn. It ends before the call's time-out does.
-func (l *link) lockWait() string {
+// lockSeconds is how long a commit waits for its turn. It ends before the call's time-out does.
+func (a *access) lockSeconds() int {
 	wait := time.Minute
-	if !l.untimed && l.host.Timeout > 0 {
-		wait = min(wait, l.host.Timeout/2)
+	if !a.untimed && a.host.Timeout > 0 {
+		wait = min(wait, a.host.Timeout/2)
 	}
-	return itoa(int64(wait / time.Second))
+	return int(wait / time.Second)
 }
 
 // commitAnswer is what a script that ran commit.sh has proved.
@@ -33,22 +30,22 @@ type commitAnswer struct {
 }
 
 // commitAnswer reads a script to its end.
-func (s *script) commitAnswer() (a commitAnswer) {
+func (s *running) commitAnswer() (a commitAnswer) {
 	begun, rival := false, ""
 	for s.more() {
 		switch s.tag {
 		case tagUnapplied:
-			what, words, _ := strings.Cut(s.text(), ": ")
+			what, words, _ := strings.Cut(s.Text(), ": ")
 			why := unapplied(what, fmt.Sprintf("the host refused it (%s)", string(lastReason(words))))
 			if !slices.Contains(a.unapplied, why) {
 				a.unapplied = append(a.unapplied, why)
 			}
 		case tagRival:
-			rival = s.text()
+			rival = s.Text()
 		case tagSubject:
-			a.tables.subject = s.text()
+			a.tables.subject = s.Text()
 		case tagMounts:
-			a.tables.read(s.text())
+			a.tables.read(s.Text())
 		case tagVerified:
 			a.verified = true
 		case tagCommit:
@@ -62,8 +59,8 @@ func (s *script) commitAnswer() (a commitAnswer) {
 	case a.written:
 		return a
 	case s.refusal == "locked":
-		err = fmt.Errorf("nothing was written: another write held the lock for more than %s s. Try again. "+
-			"The lock is %s, and ends with the process whose id ends its name", s.link.lockWait(), Shown(rival))
+		err = fmt.Errorf("nothing was written: another write held the lock for more than %d s. Try again. "+
+			"The lock is %s, and ends with the process whose id ends its name", s.access.lockSeconds(), Shown(rival))
 	case s.refusal == "move" && a.tables.isMountPoint():
 		err = needsInPlace("it is a mount point")
 	}

@@ -24,10 +24,8 @@ func (f *shellFS) OpenDestination(ctx context.Context, folder string) (Destinati
 		}
 		return other.OpenDestination(ctx, folder)
 	}
-	t, err := f.openTree(ctx, invocation{
-		files: slices.Concat(commitScripts, []string{"walk", "serve", "destination"}),
-		args:  []string{folder, StageName(folder), f.lockWait()},
-	})
+	in := destinationInputs{f.entryInputs(folder, false), Query{}.walkInputs(), f.hashers(), StageName(folder), f.lockSeconds()}
+	t, err := f.openTree(ctx, folder, destinationScript.With(in))
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +180,7 @@ func (d *shellDestination) Stage(_ context.Context, entries []Entry, outbox Outb
 	}
 	var regular []string
 	for _, e := range entries {
-		if e.Kind == File && verify && d.link.noSum == "" {
+		if e.Kind == File && verify && d.access.noSum == "" {
 			regular = append(regular, e.Name)
 		}
 	}
@@ -271,7 +269,7 @@ func (d *shellDestination) Commit(_ context.Context, c Commit) ([]string, error)
 	switch {
 	case answer.written:
 		if note := answer.tables.staleMounts(slices.Values(c.Move)); note != "" {
-			d.link.note(note)
+			d.access.note(note)
 		}
 		return answer.unapplied, nil
 	case !answer.untouched:

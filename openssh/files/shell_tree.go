@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/shell"
 )
 
@@ -60,15 +61,14 @@ func names(entries []Entry) []string {
 
 // shellTree is a script that serves requests.
 type shellTree struct {
-	*script
+	*running
 	root Entry
 	// takesLong is set where the host has the head -c that serve.sh needs for a long request.
 	takesLong bool
 }
 
-func (l *link) openTree(ctx context.Context, call invocation) (*shellTree, error) {
-	call.talks = true
-	t := &shellTree{script: l.start(ctx, call), root: Entry{Name: call.args[0]}, takesLong: true}
+func (a *access) openTree(ctx context.Context, root string, call script.Call) (*shellTree, error) {
+	t := &shellTree{running: a.converse(ctx, call), root: Entry{Name: root}, takesLong: true}
 	var err error
 	for err == nil && t.more() {
 		switch t.tag {
@@ -107,7 +107,7 @@ func (t *shellTree) ask(r *request) {
 		t.askInLine(r)
 		return
 	}
-	end := " #" + string(t.marker)
+	end := " #" + t.marker
 	t.request("long "+itoa(int64(r.Len()+len(end)))+"\n", r.String(), end)
 }
 
@@ -115,9 +115,9 @@ func (t *shellTree) ask(r *request) {
 func (t *shellTree) askInLine(r *request) { t.request(r.String(), "\n") }
 
 func (t *shellTree) request(parts ...string) {
-	t.tag = 0
+	t.tag = ""
 	t.send(func(to io.Writer) error {
-		_, err := io.WriteString(to, strings.Join(append([]string{string(t.marker)}, parts...), ""))
+		_, err := io.WriteString(to, strings.Join(append([]string{t.marker}, parts...), ""))
 		return err
 	})
 }
@@ -132,7 +132,8 @@ func (t *shellTree) answered() error {
 
 func (t *shellTree) List(_ context.Context, folders []string, query Query) (*Listing, error) {
 	var r request
-	r.add("tests", query.tests()...)
+	tests := query.walkInputs()
+	r.add("tests", tests.prune, tests.name, tests.kind, tests.least, tests.most, tests.newer)
 	if folders == nil {
 		r.add("; walk 0 .")
 	} else {
@@ -154,7 +155,7 @@ func (t *shellTree) List(_ context.Context, folders []string, query Query) (*Lis
 
 func (t *shellTree) Prints(_ context.Context, of []Entry) (map[string]Print, error) {
 	sums := map[string]string{}
-	if t.link.noSum == "" && len(of) > 0 {
+	if t.access.noSum == "" && len(of) > 0 {
 		var r request
 		r.sums(names(of))
 		t.ask(&r)
@@ -168,7 +169,7 @@ func (t *shellTree) Prints(_ context.Context, of []Entry) (map[string]Print, err
 	prints := make(map[string]Print, len(of))
 	for _, e := range of {
 		// A file that the hasher could not read matches nothing.
-		if sum := sums[e.Name]; sum != "" || t.link.noSum != "" {
+		if sum := sums[e.Name]; sum != "" || t.access.noSum != "" {
 			prints[e.Name] = Print{Sum: sum, Modified: e.Modified}
 		}
 	}
@@ -179,11 +180,11 @@ func (t *shellTree) Prints(_ context.Context, of []Entry) (map[string]Print, err
 func (t *shellTree) readSums(sums map[string]string) {
 	switch t.tag {
 	case tagLink:
-		if name := strings.TrimPrefix(t.text(), "./"); t.more() {
-			sums[name] = sumIn(t.text())
+		if name := strings.TrimPrefix(t.Text(), "./"); t.more() {
+			sums[name] = sumIn(t.Text())
 		}
 	case tagHash:
-		for line := range strings.Lines(t.text()) {
+		for line := range strings.Lines(t.Text()) {
 			if _, name, found := strings.Cut(strings.TrimSuffix(line, "\n"), "./"); found {
 				sums[strings.Clone(name)] = strings.Clone(sumIn(line))
 			}
@@ -197,17 +198,18 @@ func (f *shellFS) sftpInstead() (*sftpFS, error) {
 	if f.host.Sudo {
 		return nil, errors.New("sudo cannot be used: a directory goes through SFTP, which has no sudo, because " + why)
 	}
-	return &sftpFS{link: f.link, why: why}, nil
+	return &sftpFS{access: f.access, why: why}, nil
 }
 
 func (f *shellFS) OpenSource(ctx context.Context, path string, query Query) (Source, error) {
-	t, err := f.openTree(ctx, invocation{files: []string{"walk", "backups", "serve", "source"}, args: append([]string{path, itoa(SmallFile)}, query.tests()...)})
+	in := sourceInputs{f.entryInputs(path, false), query.walkInputs(), f.hashers(), SmallFile}
+	t, err := f.openTree(ctx, path, sourceScript.With(in))
 	if err != nil {
 		return nil, err
 	}
 	if t.root.Kind == Dir {
 		// The answer goes on with the listing.
-		t.tag = 0
+		t.tag = ""
 	}
 	if t.root.Kind != Dir || f.host.Has("tar") {
 		return &shellSource{t, f}, nil
@@ -274,7 +276,7 @@ func (s *shellSource) stream(local string, verify bool) (sum string, err error) 
 	}
 	for s.more() {
 		if s.tag == tagHash {
-			sum = sumIn(s.text())
+			sum = sumIn(s.Text())
 		} else if _, err := Copy(file, s); err != nil {
 			s.abort()
 			return "", err
@@ -292,7 +294,7 @@ func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, veri
 		r.add("hasher=; ")
 	}
 	r.each("pack", nil, names(wanted), "")
-	if verify && s.link.noSum == "" {
+	if verify && s.access.noSum == "" {
 		r.sums(names(wanted))
 	}
 	r.add("exit 0")
@@ -313,7 +315,7 @@ func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, veri
 			s.readSums(sums)
 		}
 	}
-	if failure != nil && !s.atEnd() {
+	if failure != nil && !s.AtEnd() {
 		return nil, failure
 	}
 	if err := s.wait(); err != nil && !errors.Is(err, errUnhashed) {

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -53,33 +52,24 @@ func (w Write) report(done int64) {
 // ErrShrank is the failure of a local file that got shorter while it was sent.
 var ErrShrank = errors.New("the local file got shorter while it was read, so nothing was replaced")
 
-func yes(set bool) string {
-	if set {
-		return "yes"
-	}
-	return ""
-}
-
-// targetInputs are those of target.sh.
-func (w Write) targetInputs(identity string) map[string]string {
-	return map[string]string{
-		"path": w.Path, "key": StageName(w.Path), "identity": identity, "size": itoa(w.Size),
-		"placement": string(w.Placement), "exclusive": yes(w.Exclusive), "expect": w.Expect,
+func (f *shellFS) targetInputs(w Write, identity string) targetInputs {
+	return targetInputs{
+		pathInputs: f.pathInputs(w.Path), key: StageName(w.Path), identity: identity,
+		placement: w.Placement, exclusive: w.Exclusive, expect: w.Expect,
 	}
 }
 
-// putInputs are those of put.sh, for content that is on stdin and not to be verified.
-func (f *shellFS) putInputs(w Write, identity string) map[string]string {
-	in := w.targetInputs(identity)
-	maps.Copy(in, map[string]string{
-		"received": "", "sum": "", "expect_by": "", "mode": w.Mode.text, "owner": w.Owner,
-		"new_mode": "", "executable": "", "time": "", "dry_run": yes(w.DryRun), "lock_wait": f.lockWait(),
+// putInputs returns those for content that is on stdin and not to be verified.
+func (f *shellFS) putInputs(w Write, identity string) putInputs {
+	in := putInputs{
+		targetInputs: f.targetInputs(w, identity), hasher: f.hashers().quick, size: w.Size,
+		mode: w.Mode.text, owner: w.Owner, dryRun: w.DryRun, lockSeconds: f.lockSeconds(),
 		// The script's own quotes take the place of those around %s.
-		"validate": strings.NewReplacer(`"%s"`, "%s", `'%s'`, "%s").Replace(w.Validate),
-	})
+		validate: strings.NewReplacer(`"%s"`, "%s", `'%s'`, "%s").Replace(w.Validate),
+	}
 	if w.Origin != nil {
-		in["new_mode"], in["executable"] = octal(w.Origin.Mode), yes(w.Origin.Mode&0o100 != 0)
-		in["time"] = w.Origin.Modified.UTC().Format("200601021504.05")
+		in.newMode, in.executable = octal(w.Origin.Mode), w.Origin.Mode&0o100 != 0
+		in.time = w.Origin.Modified.UTC().Format("200601021504.05")
 	}
 	return in
 }
@@ -97,26 +87,24 @@ func (f *shellFS) expectedMD5(ctx context.Context, w Write) (string, error) {
 func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt Receipt, err error) {
 	in := f.putInputs(w, identity)
 	if w.Expect != "" && f.noSum != "" {
-		in["expect_by"] = "md5sum"
-		if in["expect"], err = f.expectedMD5(ctx, w); err != nil {
+		in.expectBy = "md5sum"
+		if in.expect, err = f.expectedMD5(ctx, w); err != nil {
 			return receipt, err
 		}
 	}
 	var content []byte
 	if w.Size > SmallFile {
-		in["received"], err = f.receive(ctx, w, identity, &receipt)
+		in.received, err = f.receive(ctx, w, identity, &receipt)
 	} else {
 		content, err = w.whole()
 		if w.Verify {
-			in["sum"] = SumOf(content)
+			in.sum = SumOf(content)
 		}
 	}
 	if err != nil {
 		return receipt, err
 	}
-	s := f.start(ctx, invocation{
-		files: slices.Concat(commitScripts, []string{"backups", "target", "put"}), args: inputs(in), input: content,
-	})
+	s := f.start(ctx, putScript.With(in), content)
 	answer := s.commitAnswer()
 	receipt.Verified = (receipt.Verified || answer.verified) && answer.written
 	receipt.Unapplied, receipt.Notes = answer.unapplied, append(receipt.Notes, s.notes...)
@@ -153,13 +141,15 @@ func (w Write) whole() ([]byte, error) {
 // receive sends a large file into a stage, from where an earlier try stopped, while both sides hash it.
 func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt *Receipt) (stage string, err error) {
 	verify := w.Verify && f.noSum == ""
-	in := w.targetInputs(identity)
-	in["verify"] = yes(verify)
-	s := f.start(ctx, invocation{files: []string{"stage", "backups", "target", "receive"}, args: inputs(in), talks: true})
+	in := receiveInputs{targetInputs: f.targetInputs(w, identity)}
+	if verify {
+		in.hasher = f.hashers().bulk
+	}
+	s := f.converse(ctx, receiveScript.With(in))
 	for s.more() {
 		switch s.tag {
 		case tagStage:
-			stage = s.text()
+			stage = s.Text()
 		case tagOffset:
 			receipt.Resumed = min(max(s.number(), 0), w.Size)
 		}
@@ -181,11 +171,11 @@ func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt
 	s.endInput()
 	theirs := ""
 	for s.more() {
-		theirs = sumIn(s.text())
+		theirs = sumIn(s.Text())
 	}
 	if err = cmp.Or(s.wait(), err); err != nil {
 		if errors.Is(err, errNotByBulk) {
-			_, _, _ = f.small(ctx, "discard", stage)
+			_, _, _ = f.ask(ctx, discardScript.With(f.pathInputs(stage)))
 		} else if WasCut(err) && w.Origin != nil {
 			err = Interrupted(err)
 		}
@@ -199,7 +189,7 @@ func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt
 		err = ErrMismatch
 	}
 	if err != nil {
-		_, _, _ = f.small(ctx, "discard", stage)
+		_, _, _ = f.ask(ctx, discardScript.With(f.pathInputs(stage)))
 		return "", err
 	}
 	return stage, nil
@@ -229,4 +219,4 @@ func Interrupted(err error) error {
 }
 
 // failure is wait for a script that ended before its answer did.
-func (s *script) failure() error { return cmp.Or(s.wait(), errGarbled) }
+func (s *running) failure() error { return cmp.Or(s.wait(), errGarbled) }

@@ -1,23 +1,19 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2094
-# The host's end of a download of $1. A file of at most $2 bytes is sent unasked, and so is a
-# folder's listing, under the tests that follow.
-path=$1
-send() {
-	digest <"$path" | {
-		say D
-		if [ "$1" -eq 0 ]; then cat "$path"; else tail -c +$(($1 + 1)) "$path"; fi && say H && cat
-	} || exit
+# The host's end of a download of $path. A file of at most $small bytes is sent unasked, and so is a folder's listing.
+# send OFFSET gives the file from there on, and then the sum of all of it, which is computed meanwhile.
+send() { hash_source | send_data "$1" || exit; }
+hash_source() { digest <"$path"; }
+send_data() {
+	say data
+	if [ "$1" -eq 0 ]; then cat "$path"; else tail -c +$(($1 + 1)) "$path"; fi && say hash && cat
 }
 # tar fills up a file that shrinks with zeros, and only some then fail. Its size afterwards shows it.
 pack() {
-	say D
-	tar -cf - "$@" && [ -n "$hasher" ] || stat "$flag" "$format" "$@" 2>/dev/null
+	say data
+	if ! tar -cf - "$@" || [ -z "$hasher" ]; then stat "$flag" "$format" "$@" 2>/dev/null; fi
 }
 if [ -d "$path" ]; then
 	root "$path"
-	say .
-	shift 2
-	tests "$@"
+	say end
 	walk 0 .
 else
 	exists "$path" || fail missing
@@ -30,17 +26,17 @@ else
 	size=${size%%/*}
 	if [ "$size" -eq 0 ] && [ -n "$hasher" ] && [ -e /dev/fd/4 ] && command -v tee >/dev/null; then
 		# A file of /proc is new at each reading, so the one reading is hashed.
-		say .
-		say D
+		say end
+		say data
 		{ sum=$({ tee /dev/fd/4 <"$path" >&3 || kill $$; } 4>&1 | digest); } 3>&1
-		say "H$sum"
+		say hash "$sum"
 		exit 0
-	elif [ "$size" -le "$2" ]; then
-		say .
+	elif [ "$size" -le "$small" ]; then
+		say end
 		send 0
 		exit 0
 	fi 4</dev/null
 	hasher=$bulk
 fi
-say .
+say end
 serve

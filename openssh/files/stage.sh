@@ -1,9 +1,8 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC3067 # Every sh of these systems has -O.
 # open_stage FOLDER NAME IDENTITY makes $stage, a private folder that goes when the script ends.
 # Stages that dead scripts left for the same target go too, but the file named part of one with the
 # same identity is taken over, and a backup is never removed.
 open_stage() {
-	own_stage "$1/$2-$3-${m%??????????}-$$"
+	own_stage "$1/$2-$3-${marker%??????????}-$$"
 	mkdir -m 700 "$stage" || { [ -w "$1/" ] && exit 1; fail denied; }
 	# Some mkdir programs clear the bit by which a folder hands down its group.
 	[ ! -g "$1/" ] || [ -g "$stage" ] || chmod g+s "$stage" 2>/dev/null
@@ -14,7 +13,7 @@ open_stage() {
 			# Its writer may sit on a dead link for hours, and must not write to our copy when it wakes.
 			case $old in "$1/$2-$3"-*) [ -s "$old/part" ] && [ ! -e "$old/backup" ] && take_copy "$old" ;; esac
 		elif [ -e "$old/backup" ]; then
-			[ -L "$old/of" ] || say "B$old/backup"
+			[ -L "$old/of" ] || say backup "$old/backup"
 		else
 			case $old in "$1/$2-$3"-*) [ ! -s "$old/part" ] || mv "$old/part" "$stage/part" 2>/dev/null ;; esac
 			remove "$old"
@@ -28,7 +27,7 @@ is_in_use() {
 take_copy() { cat "$1/part" >"$stage/part" && remove "$1"; } 2>/dev/null
 own_stage() {
 	stage=$1
-	trap 'close_stage; say Z' EXIT
+	trap 'close_stage; say exit' EXIT
 	trap 'exit 1' HUP INT TERM PIPE
 }
 # It also gives up the lock, which so costs no program of its own.
@@ -54,11 +53,11 @@ copy_attributes() { cp --attributes-only --preserve=all --no-preserve=timestamps
 try() {
 	what=$1
 	shift
-	why=$("$@" 2>&1) || say "M$what: $why"
+	why=$("$@" 2>&1) || say unapplied "$what: $why"
 }
 # A pulse shows that long work which prints nothing is no stall.
 start_pulse() {
-	(cd / && while sleep 2 >/dev/null && kill -0 $$; do say P; done) </dev/null 2>/dev/null &
+	(cd / && while sleep 2 >/dev/null && kill -0 $$; do say pulse; done) </dev/null 2>/dev/null &
 	pulse=$!
 }
 stop_pulse() {

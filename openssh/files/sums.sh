@@ -1,3 +1,2 @@
-# shellcheck shell=sh
-# Serves the sums of files below $1, for a transfer that goes through SFTP.
-cd "$1" && serve
+# Serves the sums of files below $path, for a transfer that goes through SFTP.
+cd "$path" && serve

@@ -1,24 +1,5 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC3067 # Every sh of these systems has -O.
 # What the two scripts that write one file share. It sets $target, which is no link, its $folder, and
-# $stage_in, the folder for the stage. Its inputs:
-#
-#   path       the file, or a link to it
-#   key        how the names of its stages start
-#   identity   shared by the stages of one content
-#   size       of the content
-#   placement  replace, in-place or append
-#   exclusive  if set, the file must not exist
-#   expect     if set, the file must exist
-inputs "$@"
-
-# describe FILE sets $bits, the permissions, $ids, $links and $inode.
-describe() {
-	if [ "$flag" = -f ]; then facts='%Xp %u:%g %l %d.%i'; else facts='%f %u:%g %h %d.%i'; fi
-	facts=$(stat "$flag" "$facts" "$1") || exit
-	# shellcheck disable=SC2086 # They are numbers.
-	set -- $facts
-	bits=$((0x$1 & 0xfff)) ids=$2 links=$3 inode=$4
-}
+# $stage_in, the folder for the stage.
 
 # judge_target refuses a target that cannot be written as asked, and sets $present if there is one.
 judge_target() {
@@ -38,7 +19,8 @@ judge_target() {
 	fi
 	[ "$placement" != replace ] || [ -w "$folder/" ] || fail folder
 }
-refuse_links() { [ "$placement" != replace ] || [ "$links" -le 1 ] || fail links; }
+# refuse_links COUNT is given the number of the target's hard links.
+refuse_links() { [ "$placement" != replace ] || [ "$1" -le 1 ] || fail links; }
 
 [ -z "$exclusive" ] || [ ! -L "$path" ] || [ -d "$path" ] || fail exists
 # This also refuses a loop, and a link that the kernel would not follow.

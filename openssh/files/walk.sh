@@ -1,5 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2016
-# walk DEPTH FOLDER... lists folders, as far as they pass the tests.
+# walk DEPTH FOLDER... lists folders, as far as they pass the tests that are inputs.
 # A link's text gets a record of its own, and so do find's complaints. BusyBox never runs an -exec
 # that stands in brackets.
 walk() {
@@ -8,8 +7,8 @@ walk() {
 	[ "$depth" -eq 0 ] || set -- "$@" -maxdepth "$depth"
 	why=$(narrow "$@" 2>&1 >&3)
 	# A file that went during the walk is no failure. These show how the two programs speak of a missing one.
-	[ -z "$why" ] || { say X && stat /.ssh-mcp-none; say X && find /.ssh-mcp-none; } 2>&1
-	say "!$why"
+	[ -z "$why" ] || { say missing && stat /.ssh-mcp-none; say missing && find /.ssh-mcp-none; } 2>&1
+	say words "$why"
 } 3>&1
 narrow() {
 	if [ -n "$prune" ]; then
@@ -24,9 +23,9 @@ narrow() {
 	[ -z "$most" ] || set -- "$@" ! -size "+${most}c"
 	[ -z "$newer" ] || set -- "$@" -newer "$newer"
 	find "$@" -exec stat "$flag" "$format" {} + \
-		-type l -exec "${_mcp_sh:-sh}" -c 'for l; do printf "%sL%s\\0" "$0" "$l"; readlink "$l"; done' "$m" {} +
+		-type l -exec "${_mcp_sh:-sh}" -c "$links_program" "$marker" {} +
 }
-# The tests of a walk. The patterns of folders to prune have slashes between them.
+# tests PRUNE NAME KIND LEAST MOST NEWER sets other tests, for a request.
 tests() { prune=$1 name=$2 kind=$3 least=$4 most=$5 newer=$6; }
 enter() {
 	exists "$1" || fail missing

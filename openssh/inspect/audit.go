@@ -2,18 +2,13 @@ package inspect
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed audit.sh
-var auditScript shell.Source
 
 // Audit is a host's posture. A part that was not asked for, or could not be measured, is nil.
 type Audit struct {
@@ -63,8 +58,7 @@ func TakeAudit(ctx context.Context, host *run.Host, patience time.Duration, part
 	if len(parts) == 0 {
 		parts = auditParts()
 	}
-	source := systemScript + diskScript + networkScript + sshdScript + unitsScript + containersScript + firewallScript + updatesScript + auditScript
-	r, err := probe(ctx, host, patience, source, parts...)
+	r, err := probe(ctx, host, patience, auditProbe.With(auditInputs{parts}))
 	return parseAudit(r, parts), err
 }
 

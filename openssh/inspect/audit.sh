@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # The arguments are the parts to read.
 for part; do
 	case $part in

@@ -1,14 +1,8 @@
 package inspect
 
 import (
-	_ "embed"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed containers.sh
-var containersScript shell.Source
 
 // Container is a row of docker ps.
 type Container struct {

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 engine() {
 	if has docker; then
 		docker "$@"

@@ -1,16 +1,10 @@
 package inspect
 
 import (
-	_ "embed"
 	"errors"
 	"math"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed cpu.sh
-var cpuScript shell.Source
 
 // cpuShares are percentages of all cores over the sample.
 type cpuShares struct {

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Some sleeps know no fractions.
 pause() { sleep "$1" 2>/dev/null || sleep "$2"; }
 

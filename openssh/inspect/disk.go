@@ -2,17 +2,11 @@ package inspect
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"regexp"
 	"slices"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed disk.sh
-var diskScript shell.Source
 
 // A file system is a warning, and then critical, when it is this full of data or of inodes.
 const (

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # df fails if any one of its arguments does, so its rows are what counts.
 free_space() {
 	need df

@@ -1,15 +1,9 @@
 package inspect
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed firewall.sh
-var firewallScript shell.Source
 
 // Access says whether a firewall's rules could be read.
 type Access string

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 ufw_status() { need ufw && ufw status verbose; }
 
 # A host with many containers has tens of thousands of rules, so they are counted here.

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"cmp"
-	_ "embed"
 	"encoding/hex"
 	"net"
 	"net/netip"
@@ -10,12 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed network.sh
-var networkScript shell.Source
 
 // Listener is a socket that waits for connections or datagrams.
 type Listener struct {

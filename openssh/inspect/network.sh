@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 listening_rows() { awk 'FNR > 1 && $4 == (FILENAME ~ /tcp/ ? "0A" : "07") { print substr(FILENAME, 11), $2 }' "$@"; }
 
 # The first line names the form of the others.

@@ -7,14 +7,28 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"ssh-mcp/internal/script"
 )
 
-// printed is what section.sh sends for a section that prints text and succeeds.
+// readSigned reads records that are written as lines: a section's name, a sign for the tag, and the text.
+func readSigned(lines, unfinished string) reading {
+	tags := map[byte]string{':': "out", '!': "err", '=': "status", '+': "more", '.': "end"}
+	var reply script.Reply
+	for line := range strings.Lines(lines) {
+		if at := strings.IndexAny(line, ":!=+."); at >= 0 {
+			reply = append(reply, script.Record{Tag: tags[line[at]], Body: line[:at] + " " + line[at+1:]})
+		}
+	}
+	return parseReading(reply, unfinished)
+}
+
+// printed is a section that prints text and succeeds.
 func printed(name, text string) string {
 	return name + ":" + strings.ReplaceAll(text, "\n", "\n"+name+":") + "\n" + name + "=0\n" + name + ".\n"
 }
 
-func only(text string) *section { return parseReading(printed("s", text), "").section("s") }
+func only(text string) *section { return readSigned(printed("s", text), "").section("s") }
 
 func expect(t *testing.T, got, want any) {
 	t.Helper()
@@ -37,7 +51,7 @@ inodes
 
 func TestRowsOfDF(t *testing.T) {
 	t.Parallel()
-	disks, err := parseDisks(parseReading(printed("disks", wrappedDF), ""), &Gaps{})
+	disks, err := parseDisks(readSigned(printed("disks", wrappedDF), ""), &Gaps{})
 	var findings Findings
 	findings.judgeDisks(disks)
 	expect(t, err, nil)
@@ -49,14 +63,14 @@ func TestRowsOfDF(t *testing.T) {
 func TestInodesInTheRowsOfBSD(t *testing.T) {
 	t.Parallel()
 	const rows = "/dev/ada0p2 1000 100 900 10% /\ninodes\n/dev/ada0p2 2000 200 1800 10% 950 50 95% /"
-	disks, _ := parseDisks(parseReading(printed("disks", rows), ""), &Gaps{})
+	disks, _ := parseDisks(readSigned(printed("disks", rows), ""), &Gaps{})
 	expect(t, disks[0].InodesPct, new(95))
 }
 
 func TestASectionThatWasStoppedHasNotEnded(t *testing.T) {
 	t.Parallel()
 	for _, status := range []string{"s=143\n", "s=271\n", "s=399\n", ""} {
-		expect(t, fmt.Sprint(parseReading("s:part\n"+status+"s.\n", "late").section("s").failure()), "late")
+		expect(t, fmt.Sprint(readSigned("s:part\n"+status+"s.\n", "late").section("s").failure()), "late")
 	}
 }
 
@@ -124,7 +138,7 @@ func TestSSHSettings(t *testing.T) {
 
 func TestAKilledDuIsAGap(t *testing.T) {
 	t.Parallel()
-	usage := parseUsage(parseReading("usage0:8\t/a/b\nusage0=137\nusage0.\n", "unfinished"), UsageRequest{Folders: []string{"/a"}, Top: 2, Visible: func(string) bool { return true }}, "/c")
+	usage := parseUsage(readSigned("usage0:8\t/a/b\nusage0=137\nusage0.\n", "unfinished"), UsageRequest{Folders: []string{"/a"}, Top: 2, Visible: func(string) bool { return true }}, "/c")
 	expect(t, usage.Largest[0].Partial, true)
 	expect(t, usage.Gaps[1], Gap{What: "/a", Why: "it ended with status 137"})
 }
@@ -145,7 +159,7 @@ func FuzzReports(f *testing.F) {
 		for name := range strings.FieldsSeq(names) {
 			output.WriteString(printed(name, text))
 		}
-		r := parseReading(output.String()+raw, "unfinished")
+		r := readSigned(output.String()+raw, "unfinished")
 		snapshot := parseSnapshot(r)
 		for figure, known := range map[string]bool{"load": snapshot.Load != nil, "cpu_pct": snapshot.CPUPct != nil, "mem_pct": snapshot.MemPct != nil, "ports": snapshot.Ports != nil} {
 			if known == strings.Contains(strings.Join(snapshot.Unavailable, " "), figure) {

@@ -7,7 +7,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,12 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed section.sh
-var sectionScript shell.Source
 
 // maxLine is where section.sh cuts a line.
 const maxLine = 960
@@ -43,54 +39,52 @@ type reading struct {
 	unfinished string
 }
 
-// probe runs source, which starts sections, for at most patience. Running out of it is no error.
-func probe(ctx context.Context, host *run.Host, patience time.Duration, source shell.Source, args ...string) (reading, error) {
+// probe runs a script that starts sections, for at most patience. Running out of it is no error.
+func probe(ctx context.Context, host *run.Host, patience time.Duration, call script.Call) (reading, error) {
 	if host.Way == run.Verbatim {
 		return reading{unfinished: "not measurable here: commands go to this host as written, because " + host.Why}, nil
 	}
-	cmd := host.Script(sectionScript+source+"wait\n", args...)
+	cmd := host.Call(call)
 	cmd.Timeout = patience
 	output, err := host.Output(ctx, cmd)
+	reply := call.Reply(output.Stdout)
 	switch {
 	case output.Outcome == run.TimedOut && output.Signal == "":
-		return parseReading(string(output.Stdout), fmt.Sprintf("no answer within %v (%v)", patience, err)), nil
+		return parseReading(reply, fmt.Sprintf("no answer within %v (%v)", patience, err)), nil
 	case output.Outcome == run.TimedOut:
-		return parseReading(string(output.Stdout), fmt.Sprintf("no answer within %v", patience)), nil
+		return parseReading(reply, fmt.Sprintf("no answer within %v", patience)), nil
 	case err != nil:
 		return reading{}, err
 	case len(output.Stdout) == 0 && output.ExitCode != 0:
 		return reading{}, fmt.Errorf("nothing was measured: %w", output.Failure())
 	}
-	return parseReading(string(output.Stdout), fmt.Sprint("the probe broke off: ", output.Failure())), nil
+	return parseReading(reply, fmt.Sprint("the probe broke off: ", output.Failure())), nil
 }
 
-func parseReading(output, unfinished string) reading {
+func parseReading(reply script.Reply, unfinished string) reading {
 	r := reading{sections: map[string]*section{}, unfinished: unfinished}
-	for line := range strings.Lines(output) {
-		at := strings.IndexAny(line, ":!=.+")
-		if at < 0 {
-			continue
-		}
-		s, text := r.section(line[:at]), strings.TrimRight(line[at+1:], "\r\n")
-		r.sections[line[:at]] = s
+	for _, record := range reply {
+		name, text, _ := strings.Cut(strings.TrimRight(record.Body, "\r\n"), " ")
+		s := r.section(name)
+		r.sections[name] = s
 		if len(text) >= maxLine {
 			text += "…"
 		}
 		text = strings.ToValidUTF8(text, "\uFFFD")
-		switch line[at] {
-		case ':':
+		switch record.Tag {
+		case "out":
 			s.lines = append(s.lines, text)
-		case '!':
+		case "err":
 			s.complaints = append(s.complaints, text)
-		case '=':
+		case "status":
 			s.status, _ = strconv.Atoi(text)
 			if s.status > 255 { // After signal n, ksh93 has the status 256+n and yash 384+n.
 				s.status = 128 + s.status%128
 			}
 			s.exited = true
-		case '+':
+		case "more":
 			s.dropped, _ = strconv.Atoi(text)
-		case '.':
+		case "end":
 			const terminated = 128 + 15
 			s.ended = s.exited && s.status != terminated
 		}

@@ -1,34 +1,34 @@
-# shellcheck shell=sh
 # Runs the sections of a probe side by side, with no file in between: the disk may be full.
 #
-# Every line goes out in one short write, behind its section's name and a sign: ":" for stdout, "!" for stderr,
-# "=" for the exit status and "." for the end. So sections cannot mix, and no output can pass for another's.
+# Every line is a record of its own, sent in one short write, that starts with its section's name. So sections cannot
+# mix. The tags are "out", "err", "status", "more" for the number of lines that were not sent, and "end".
 #
 # When time runs out, TERM ends only the sections' own programs. What they had printed still arrives.
 trap '' TERM
 exec 3>&1
 
-# Labels the first $2 lines, and counts the rest after a "+".
+# label TAG MOST sends the first lines of stdin, and counts the rest.
 label() {
 	count=0
 	while IFS= read -r line || [ "$line" ]; do
 		count=$((count + 1))
-		[ "$count" -gt "$2" ] || printf '%s%.960s\n' "$1" "$line"
+		[ "$count" -gt "$2" ] || printf '%s%s %s %.960s\n' "$marker" "$1" "$section" "$line"
 	done
-	[ "$count" -le "$2" ] || printf '%s+%s\n' "${1%?}" $((count - $2))
+	[ "$count" -le "$2" ] || say more "$section $((count - $2))"
 }
 
+# section NAME COMMAND... starts a section in the background.
 section() {
-	name=$1
+	section=$1
 	shift
 	{
 		{
 			{
 				(trap - TERM && "$@") 3>&- 4>&-
-				printf '%s=%s\n' "$name" $? >&3
-			} 2>&1 >&4 | label "$name!" 200 >&3
-		} 4>&1 | label "$name:" 10000
-		printf '%s.\n' "$name"
+				say status "$section $?" >&3
+			} 2>&1 >&4 | label err 200 >&3
+		} 4>&1 | label out 10000
+		say end "$section"
 	} </dev/null &
 }
 

@@ -2,17 +2,11 @@ package inspect
 
 import (
 	"context"
-	_ "embed"
-	"strconv"
 	"time"
 
 	"ssh-mcp/openssh/logs"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed service.sh
-var serviceScript shell.Source
 
 // Outcome says whether a unit's state is known.
 type Outcome string
@@ -58,7 +52,7 @@ func CheckService(ctx context.Context, host *run.Host, patience time.Duration, r
 	if _, isAge := logs.Age(since); isAge {
 		since = "-" + since
 	}
-	r, err := probe(ctx, host, patience, unitsScript+logs.JournalScript+serviceScript, request.Unit, strconv.Itoa(request.LogLines), since)
+	r, err := probe(ctx, host, patience, serviceProbe.With(serviceInputs{request.Unit, request.LogLines, since}))
 	return parseService(r, request), err
 }
 

@@ -1,24 +1,22 @@
-# shellcheck shell=sh
-# $1 is the unit, $2 how many entries of its journal to print, and $3 their earliest time or nothing.
 properties() {
 	need_systemd
 	systemctl show --property=Id,Description,LoadState,ActiveState,SubState,UnitFileState,Result,MainPID,NRestarts \
-		--property=Restart,RestartUSec,ExecMainCode,ExecMainStatus,StateChangeTimestamp,NeedDaemonReload -- "$1"
+		--property=Restart,RestartUSec,ExecMainCode,ExecMainStatus,StateChangeTimestamp,NeedDaemonReload -- "$service"
 }
 
 # Its exit status tells the unit's state, not whether it worked.
-status_head() { need_systemd && systemctl status --lines=0 --full --no-pager -- "$1" 2>/dev/null | head -n 40; }
+status_head() { need_systemd && systemctl status --lines=0 --full --no-pager -- "$service" 2>/dev/null | head -n 40; }
 
 last_entries() { tail -n 5000; }
 
 # With --since, --lines keeps the first entries in some versions and the last in others.
 recent_log() {
-	[ "$2" != 0 ] || return 0
-	open_unit "$1"
-	if [ "$3" ]; then
-		filtered unreversed journal --reverse --lines="$2" --since="$3"
+	[ "$entries" != 0 ] || return 0
+	open_unit "$service"
+	if [ "$since" ]; then
+		filtered unreversed journal --reverse --lines="$entries" --since="$since"
 	else
-		filtered last_entries journal --lines="$2"
+		filtered last_entries journal --lines="$entries"
 	fi
 }
 
@@ -28,6 +26,6 @@ unreversed() {
 		END { for (; count > 0; count--) print entries[count] }' | last_entries
 }
 
-section properties properties "$1"
-section status status_head "$1"
-section log recent_log "$@"
+section properties properties
+section status status_head
+section log recent_log

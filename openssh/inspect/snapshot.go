@@ -2,18 +2,12 @@ package inspect
 
 import (
 	"context"
-	_ "embed"
 	"slices"
 	"strings"
 	"time"
 
-	"ssh-mcp/openssh/logs"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed snapshot.sh
-var snapshotScript shell.Source
 
 // Snapshot is how a host is doing now. A list is nil exactly when its count is.
 type Snapshot struct {
@@ -59,8 +53,7 @@ type ErrorLine struct {
 
 // TakeSnapshot measures a host. A section that has not answered after patience is a gap.
 func TakeSnapshot(ctx context.Context, host *run.Host, patience time.Duration) (Snapshot, error) {
-	source := systemScript + cpuScript + diskScript + networkScript + unitsScript + containersScript + logs.JournalScript + snapshotScript
-	r, err := probe(ctx, host, patience, source)
+	r, err := probe(ctx, host, patience, snapshotProbe.With(struct{}{}))
 	return parseSnapshot(r), err
 }
 

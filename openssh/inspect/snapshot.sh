@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Prints how many lines there are, and the last five. Indented ones continue another.
 last_errors() {
 	awk '/^[^ \t-]/ { kept[++count % 5] = $0 }

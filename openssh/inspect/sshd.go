@@ -1,17 +1,11 @@
 package inspect
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed sshd.sh
-var sshdScript shell.Source
 
 // SSH is how the host's SSH server is set, outside any Match block, in sshd's words.
 type SSH struct {

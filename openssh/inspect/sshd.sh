@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Prints the command line of the server that this login came through.
 ssh_server() {
 	pid=$$ server=

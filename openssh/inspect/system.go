@@ -2,19 +2,13 @@ package inspect
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed system.sh
-var systemScript shell.Source
 
 // System is what a host is. What it did not tell is empty.
 type System struct {

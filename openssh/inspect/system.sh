@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 system() {
 	echo "hostname=$(uname -n)"
 	echo "kernel=$(uname -sr)"

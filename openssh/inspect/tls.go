@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	_ "embed"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -18,11 +17,7 @@ import (
 	"time"
 
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed tls.sh
-var tlsScript shell.Source
 
 // Trust says whose authorities a certificate's chain leads to.
 type Trust string
@@ -77,14 +72,14 @@ func (r TLSRequest) Normalised() (TLSRequest, error) {
 
 // CheckTLS has the host shake hands with a site, and judges the certificates here.
 func CheckTLS(ctx context.Context, host *run.Host, patience time.Duration, request TLSRequest) (Certificate, error) {
-	serverName, hook := request.Domain, ""
-	if net.ParseIP(serverName) != nil {
-		serverName = "" // SNI carries no addresses.
+	in := tlsInputs{
+		address:    net.JoinHostPort(cmp.Or(request.Address, request.Domain), strconv.Itoa(request.Port)),
+		serverName: request.Domain, findHook: request.RenewHook,
 	}
-	if request.RenewHook {
-		hook = "yes"
+	if net.ParseIP(in.serverName) != nil {
+		in.serverName = "" // SNI carries no addresses.
 	}
-	r, err := probe(ctx, host, patience, tlsScript, net.JoinHostPort(cmp.Or(request.Address, request.Domain), strconv.Itoa(request.Port)), serverName, hook)
+	r, err := probe(ctx, host, patience, tlsProbe.With(in))
 	return parseTLS(r, request, time.Now()), err
 }
 

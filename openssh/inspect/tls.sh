@@ -1,6 +1,3 @@
-# shellcheck shell=sh
-# $1 is the address and port, $2 the name to ask for or nothing, and $3 is "yes" to look for a renewal hook.
-
 # The rest of what s_client prints holds the session's keys.
 # Its "New" line names the oldest protocol that has the cipher, which is the one in use only for TLS 1.3.
 certificates() {
@@ -10,7 +7,7 @@ certificates() {
 
 handshake() {
 	need openssl
-	filtered certificates openssl s_client -showcerts -connect "$1" ${2:+-servername "$2"}
+	filtered certificates openssl s_client -showcerts -connect "$address" ${server_name:+-servername "$server_name"}
 }
 
 # Prints "file:setting" for certbot's certificates, and "hook:path" for the scripts that it runs after any renewal.
@@ -31,5 +28,5 @@ renewal() {
 	done
 }
 
-section handshake handshake "$1" "$2"
-[ -z "$3" ] || section renewal renewal
+section handshake handshake
+[ -z "$find_hook" ] || section renewal renewal

@@ -1,14 +1,8 @@
 package inspect
 
 import (
-	_ "embed"
 	"strings"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed units.sh
-var unitsScript shell.Source
 
 // units are systemd's, by state. One that is restarting has died and waits to be started again.
 type units struct {

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 need_systemd() { { has systemctl && [ -d /run/systemd/system ]; } || absent 'the host does not run systemd'; }
 
 # Some versions put a dot before a failed unit even with --plain.

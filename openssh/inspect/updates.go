@@ -1,14 +1,8 @@
 package inspect
 
 import (
-	_ "embed"
 	"fmt"
-
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed updates.sh
-var updatesScript shell.Source
 
 // Updates are what the host's package lists, as they are, hold for it.
 type Updates struct {

@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Counts from the package lists that the host already has. Nothing is fetched, and no cache is rebuilt on disk.
 count_apt() { awk '$1 == "Inst" && $3 ~ /^\[/ { all++; if (/[Ss]ecurity/) security++ } END { print "all=" all + 0; print "security=" security + 0 }'; }
 

@@ -3,21 +3,14 @@ package inspect
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"ssh-mcp/openssh/logs"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed usage.sh
-var usageScript shell.Source
 
 // Usage is where a host's disk space has gone.
 type Usage struct {
@@ -62,8 +55,8 @@ type UsageRequest struct {
 // MeasureUsage sizes the folders, /var/log and the login's cache. After patience it returns what it has.
 func MeasureUsage(ctx context.Context, host *run.Host, patience time.Duration, request UsageRequest) (Usage, error) {
 	cache := strings.TrimSuffix(host.Home, "/") + "/.cache"
-	args := slices.Concat([]string{strconv.Itoa(request.Top + 1)}, request.Folders, []string{"/var/log", cache})
-	r, err := probe(ctx, host, patience, diskScript+containersScript+logs.JournalScript+usageScript, args...)
+	folders := slices.Concat(request.Folders, []string{"/var/log", cache})
+	r, err := probe(ctx, host, patience, usageProbe.With(usageInputs{folders, request.Top + 1, heldFilesProgram}))
 	return parseUsage(r, request, cache), err
 }
 

@@ -1,8 +1,3 @@
-# shellcheck shell=sh
-# $1 is how many rows to keep for each folder, and the rest are the folders.
-rows=$1
-shift
-
 # These outlive the TERM at the end of the time, to pass on what du had measured by then.
 largest() { (trap '' TERM && sort -rn | head -n "$rows"); }
 
@@ -78,12 +73,8 @@ held_files() {
 	need stat
 	need readlink
 	need awk
-	# shellcheck disable=SC2016,SC2154 # The inner shell expands it, and every script is given $_mcp_sh.
-	find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -size +2048 -exec "$_mcp_sh" -c '
-		for open; do
-			pid=${open#/proc/}
-			name=$(readlink "$open") && printf "%s %s %s\n" "$(stat -L -c "%b %d:%i" "$open")" "${pid%%/*}" "$name"
-		done' sh {} + 2>/dev/null | awk '$4 !~ /^\/memfd:/ && !seen[$2]++' | largest
+	find -L /proc/[0-9]*/fd -maxdepth 1 -type f -links 0 -size +2048 \
+		-exec "${_mcp_sh:-sh}" -c "$held_program" sh {} + 2>/dev/null | awk '$4 !~ /^\/memfd:/ && !seen[$2]++' | largest
 }
 
 number=0

@@ -1,13 +1,4 @@
-# shellcheck shell=sh
-# Stands before each of the other scripts. $1 is the folder of all jobs.
-jobs=$1
-shift
-
-# Ends a start that has certainly not run its command.
-refuse() {
-	echo refused
-	exit 1
-}
+# What the scripts share. $jobs is the folder of all jobs.
 
 # Sets value to the first line of the job's file $1.
 field() {
@@ -35,9 +26,9 @@ is_running() {
 group_of() {
 	if [ -r "/proc/$$/stat" ]; then
 		line=$(cat "/proc/$1/stat") || return
-		# shellcheck disable=SC2086
-		set -- ${line##*\) }
-		[ "$1" = Z ] || echo "$3"
+		line=${line##*\) }
+		group_on=${line#* * }
+		[ "${line%% *}" = Z ] || echo "${group_on%% *}"
 	else
 		ps -o pgid= -p "$1" | tr -d ' '
 	fi 2>/dev/null
@@ -52,7 +43,6 @@ choose() {
 		access=missing
 	elif [ "${id#root-}" != "$id" ]; then
 		# Only a folder that root made is a root job. In one of the user's, a link could lead root to any file.
-		# shellcheck disable=SC3067
 		if [ -L "$dir" ]; then
 			access=missing
 		elif [ "$(id -u)" = 0 ]; then
@@ -76,22 +66,4 @@ find_state() {
 	# Without a way to see processes, a supervisor that was not found may still be there.
 	[ "$state" != lost ] || [ -r "/proc/$$/cmdline" ] || ps -p $$ >/dev/null 2>&1 || state=unknown
 	[ ! -s "$dir/exit_code" ] || state=finished
-}
-
-# Prints the job's seven fields, each ended by NUL.
-describe() {
-	printf '%s\000%s\000' "$id" "$state"
-	for name in pid exit_code started stopped; do
-		field "$name"
-		[ "$name:$state:$value" != exit_code:lost: ] || [ ! -e "$dir/exit_code" ] || value=unrecorded
-		printf '%.20s\000' "$value"
-	done
-	lines=0
-	[ "$access" = open ] && {
-		while [ "$lines" -lt 5 ] && { IFS= read -r value || [ "$value" ]; }; do
-			printf '%.300s\n' "$value"
-			lines=$((lines + 1))
-		done <"$dir/cmd"
-	} 2>/dev/null
-	printf '\000'
 }

@@ -5,9 +5,9 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -16,29 +16,9 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-var (
-	//go:embed common.sh
-	commonScript shell.Source
-	//go:embed prepare.sh
-	prepareScript shell.Source
-	//go:embed start.sh
-	startScript shell.Source
-	//go:embed look.sh
-	lookScript shell.Source
-	//go:embed list.sh
-	listScript shell.Source
-	//go:embed kill.sh
-	killScript shell.Source
-)
-
-// beginScript runs in the job's shell just before the command. It drops what the rc file printed, as a plain
-// command's frame does, and lets start.sh return. With an argument, it reports that the command will not begin.
-const beginScript shell.Source = `read -r pid <"$0/launcher" || exit; ` +
-	`if [ "$1" ]; then kill -s USR1 "$pid"; else true >"$0/output.log"; kill -s KILL "$pid"; fi`
 
 // rootPrefix starts the id of a job that only root may look at.
 const rootPrefix = "root-"
@@ -63,43 +43,53 @@ func newID(root bool) string {
 	return id
 }
 
-func folder(host *run.Host) (string, error) {
+// jobsOf returns the folder of a host's jobs.
+func jobsOf(host *run.Host) (allJobs, error) {
 	if host.Way == run.Verbatim {
-		return "", fmt.Errorf("jobs need a POSIX shell, and this host is given commands as they are, because %s", host.Why)
+		return allJobs{}, fmt.Errorf("jobs need a POSIX shell, and this host is given commands as they are, because %s",
+			host.Why)
 	}
 	if !strings.HasPrefix(host.Home, "/") || strings.Contains(host.Home, "\n") {
-		return "", errors.New("jobs are kept in the remote home, and the host names none")
+		return allJobs{}, errors.New("jobs are kept in the remote home, and the host names none")
 	}
-	return strings.TrimSuffix(host.Home, "/") + "/.ssh-mcp/jobs", nil
+	return allJobs{strings.TrimSuffix(host.Home, "/") + "/.ssh-mcp/jobs"}, nil
+}
+
+// jobOn returns the place of the job with a caller's id.
+func jobOn(host *run.Host, id string) (oneJob, error) {
+	jobs, err := jobsOf(host)
+	return oneJob{jobs, id}, cmp.Or(CheckID(id), err)
 }
 
 // Start runs cmd as a job, and returns once its shell is set up and the command has begun. cmd.Timeout
 // bounds only that. If the error is not nil, the id is still returned where the job may have begun.
 func Start(ctx context.Context, host *run.Host, cmd run.Command) (id string, err error) {
-	jobs, err := folder(host)
+	id = newID(cmd.Sudo)
+	job, err := jobOn(host, id)
 	if err != nil {
 		return "", err
 	}
-	id = newID(cmd.Sudo)
-	launcher, err := host.Launcher(cmd, beginScript, jobs+"/"+id, commonScript+prepareScript+startScript, jobs, id)
+	call := startScript.With(startInputs{job, supervisorProgram, launcherProgram})
+	launcher, err := host.Launcher(cmd, beginProgram, job.folder+"/"+id, call.Source, call.Args...)
 	if err != nil {
 		return "", err
 	}
 	if cmd.Sudo && host.UID != 0 {
 		// Made by root, the folder would be closed to the user's own jobs.
-		if _, err := (script{source: prepareScript}).run(ctx, host, false); err != nil {
+		if _, err := runScript(ctx, host, prepareScript.With(job.allJobs), false, 0); err != nil {
 			return "", fmt.Errorf("the job was not started: %w", err)
 		}
 	}
 	output, err := host.Output(ctx, launcher)
-	switch answer := strings.TrimSpace(string(output.Stdout)); {
+	reply := call.Reply(output.Stdout)
+	switch {
 	case output.Outcome == run.NotRun:
 		return "", err
 	case err != nil:
 		return id, fmt.Errorf("whether job %s began is unknown; ssh_job_status tells. While starting it, %w", id, err)
-	case answer == "started":
+	case reply.Has("started"):
 		return id, nil
-	case answer == "refused":
+	case reply.Has("refused"):
 		return "", fmt.Errorf("the job was not started: %w", output.Failure())
 	}
 	err = fmt.Errorf("whether job %s began is unknown: its shell ended and never reported the start of the command. "+
@@ -110,48 +100,36 @@ func Start(ctx context.Context, host *run.Host, cmd run.Command) (id string, err
 	return id, err
 }
 
-// script is one of the scripts that follow common.sh.
-type script struct {
-	source shell.Source
-	args   []string
-	// waits is how long it may take beyond the host's timeout.
-	waits time.Duration
-}
-
-func (s script) run(ctx context.Context, host *run.Host, sudo bool) ([]byte, error) {
-	jobs, err := folder(host)
-	if err != nil {
-		return nil, err
-	}
-	cmd := host.Script(commonScript+s.source, append([]string{jobs}, s.args...)...)
-	cmd.Sudo, cmd.Timeout = sudo, cmd.Timeout+s.waits
+// runScript runs a script that may take wait beyond the host's timeout.
+func runScript(ctx context.Context, host *run.Host, call script.Call, sudo bool, wait time.Duration) (script.Reply, error) {
+	cmd := host.Call(call)
+	cmd.Sudo, cmd.Timeout = sudo, cmd.Timeout+wait
 	output, err := host.Output(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	return output.Stdout, output.Failure()
+	return call.Reply(output.Stdout), output.Failure()
 }
 
-// denied is what a script says of a job that it may not look at. Each goes first without sudo, so that
-// only a root job that exists costs an entry in sudo's log.
-const denied = "denied"
+// isDenied reports whether a script has said that it may not look at the job.
+func isDenied(reply script.Reply) bool {
+	state, _ := reply.First("state")
+	return state == "denied" || reply.Has("denied")
+}
 
-// ask runs a script about one job, as root if that is what the job needs.
-func (s script) ask(ctx context.Context, host *run.Host, id string, isDenied func([]byte) bool) ([]byte, error) {
-	if err := CheckID(id); err != nil {
-		return nil, err
-	}
-	s.args = append([]string{id}, s.args...)
-	answer, err := s.run(ctx, host, false)
-	if err == nil && isDenied(answer) && strings.HasPrefix(id, rootPrefix) {
-		if answer, err = s.run(ctx, host, true); err != nil {
+// ask runs a script about one job. It tries without sudo first, so that only a root job that exists costs an entry in
+// sudo's log.
+func ask(ctx context.Context, host *run.Host, id string, call script.Call, wait time.Duration) (script.Reply, error) {
+	reply, err := runScript(ctx, host, call, false, wait)
+	if err == nil && isDenied(reply) && strings.HasPrefix(id, rootPrefix) {
+		if reply, err = runScript(ctx, host, call, true, wait); err != nil {
 			return nil, fmt.Errorf("job %s is root's: %w", id, err)
 		}
 	}
-	if err == nil && isDenied(answer) {
+	if err == nil && isDenied(reply) {
 		return nil, fmt.Errorf("the folder of job %s, under ~/.ssh-mcp/jobs, is closed to this user", id)
 	}
-	return answer, err
+	return reply, err
 }
 
 // Fate is what became of a request to stop a job.
@@ -170,16 +148,18 @@ const (
 // Kill stops a job's processes with signal, TERM or KILL, and follows TERM with KILL after three seconds.
 // detail is the signal that ended the last of them, or the pids of those that survived.
 func Kill(ctx context.Context, host *run.Host, id, signal string) (fate Fate, detail string, err error) {
-	kill := script{source: run.StopFunction() + killScript, args: []string{signal}}
-	answer, err := kill.ask(ctx, host, id, func(answer []byte) bool { return string(answer) == denied+"\n" })
+	job, err := jobOn(host, id)
 	if err != nil {
 		return "", "", err
 	}
-	word, detail, _ := strings.Cut(strings.TrimSpace(string(answer)), " ")
-	switch fate := Fate(word); fate {
-	case Signalled, Survived, Gone, NoPID, NoSuchJob:
-		return fate, detail, nil
-	default:
-		return Unconfirmed, "", nil
+	reply, err := ask(ctx, host, id, killScript.With(killInputs{job, signal}), 0)
+	if err != nil {
+		return "", "", err
 	}
+	for _, fate := range []Fate{Signalled, Survived, Gone, NoPID, NoSuchJob} {
+		if detail, found := reply.First(string(fate)); found {
+			return fate, strings.TrimSpace(detail), nil
+		}
+	}
+	return Unconfirmed, "", nil
 }

@@ -1,10 +1,9 @@
-# shellcheck shell=sh disable=SC2154
-# Describes every job whose id starts with $1.
+# Describes every job whose id starts with $prefix.
 if [ -d "$jobs" ] && { [ ! -r "$jobs" ] || [ ! -x "$jobs" ]; }; then
 	echo "$jobs cannot be read" >&2
 	exit 1
 fi
-for path in "$jobs/$1"*/; do
+for path in "$jobs/$prefix"*/; do
 	path=${path%/}
 	choose "${path##*/}"
 	find_state

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 )
 
@@ -43,27 +43,23 @@ type Job struct {
 	Command string
 }
 
-// describedFields is how many fields common.sh prints of a job.
-const describedFields = 7
-
 var errGarbled = errors.New("the host's answer about its jobs was garbled")
 
-func parseJob(fields [][]byte) Job {
-	number := func(field []byte) *int64 {
-		if n, err := strconv.ParseInt(string(bytes.TrimSpace(field)), 10, 64); err == nil {
-			return &n
-		}
-		return nil
+// parseJob reads the first job that describe.sh has described.
+func parseJob(reply script.Reply) Job {
+	text := func(tag string) string {
+		body, _ := reply.First(tag)
+		return strings.TrimSpace(body)
 	}
 	job := Job{
-		ID: string(fields[0]), State: State(fields[1]), PID: number(fields[2]), ExitCode: number(fields[3]), Started: number(fields[4]),
-		Command: strings.ToValidUTF8(strings.TrimSpace(string(fields[6])), ""),
+		ID: text("job"), State: State(text("state")), Command: strings.ToValidUTF8(text("command"), ""),
+		PID: number(reply, "pid"), ExitCode: number(reply, "exit_code"), Started: number(reply, "started"),
 	}
 	switch {
-	case job.State == Lost && Fate(fields[5]) == Survived:
+	case job.State == Lost && Fate(text("stopped")) == Survived:
 		job.Survivors = true
 	case job.State == Lost:
-		job.Signal, job.Unrecorded = string(fields[5]), string(fields[3]) == "unrecorded"
+		job.Signal, job.Unrecorded = text("stopped"), text("exit_code") == "unrecorded"
 	case job.State == Running:
 		// It may have ended between two reads.
 		job.ExitCode = nil
@@ -72,6 +68,15 @@ func parseJob(fields [][]byte) Job {
 		job.State = Unknown
 	}
 	return job
+}
+
+// number returns nil unless the first record with a tag holds a number.
+func number(reply script.Reply, tag string) *int64 {
+	body, _ := reply.First(tag)
+	if n, err := strconv.ParseInt(strings.TrimSpace(body), 10, 64); err == nil {
+		return &n
+	}
+	return nil
 }
 
 // Query says which output to read, and how long to wait for news.
@@ -96,29 +101,27 @@ type Sight struct {
 
 // Look returns a job's state and output. An unknown id is no error, but the state Missing.
 func Look(ctx context.Context, host *run.Host, id string, query Query) (Sight, error) {
-	look := script{source: lookScript, waits: query.Wait, args: []string{
-		strconv.FormatInt(query.Wait.Milliseconds(), 10), strconv.FormatInt(query.From, 10), strconv.Itoa(query.Length),
-	}}
-	answer, err := look.ask(ctx, host, id, func(answer []byte) bool { return bytes.HasPrefix(answer, []byte(id+"\x00"+denied+"\x00")) })
+	job, err := jobOn(host, id)
 	if err != nil {
 		return Sight{}, err
 	}
-	fields := bytes.SplitN(answer, []byte{0}, describedFields+3)
-	if len(fields) < describedFields+3 {
+	call := lookScript.With(lookInputs{job, query.Wait.Milliseconds(), query.From, query.Length})
+	reply, err := ask(ctx, host, id, call, query.Wait)
+	if err != nil {
+		return Sight{}, err
+	}
+	size, start := number(reply, "size"), number(reply, "start")
+	blocks, whole := reply.First("data")
+	if size == nil || start == nil || !whole {
 		return Sight{}, errGarbled
 	}
-	size, sizeErr := strconv.ParseInt(string(fields[describedFields]), 10, 64)
-	start, startErr := strconv.ParseInt(string(fields[describedFields+1]), 10, 64)
-	if sizeErr != nil || startErr != nil {
-		return Sight{}, errGarbled
-	}
-	from, blocks := query.From, fields[describedFields+2]
+	from := query.From
 	if from == Tail {
-		from = max(0, size-int64(query.Length))
+		from = max(0, *size-int64(query.Length))
 	}
-	within := func(position int64) int64 { return min(max(0, position-start), int64(len(blocks))) }
-	to := max(from, min(size, from+int64(query.Length)))
-	return Sight{Job: parseJob(fields), Size: size, Data: blocks[within(from):within(to)]}, nil
+	within := func(position int64) int64 { return min(max(0, position-*start), int64(len(blocks))) }
+	to := max(from, min(*size, from+int64(query.Length)))
+	return Sight{Job: parseJob(reply), Size: *size, Data: []byte(blocks[within(from):within(to)])}, nil
 }
 
 // List returns the user's jobs, newest first. If root's cannot be looked at, they are Unknown and
@@ -142,18 +145,18 @@ func List(ctx context.Context, host *run.Host) (jobs []Job, unseen, err error) {
 }
 
 func list(ctx context.Context, host *run.Host, prefix string, sudo bool) ([]Job, error) {
-	answer, err := script{source: listScript, args: []string{prefix}}.run(ctx, host, sudo)
+	folder, err := jobsOf(host)
 	if err != nil {
 		return nil, err
 	}
-	fields := bytes.Split(answer, []byte{0})
-	if len(fields)%describedFields != 1 {
-		return nil, errGarbled
+	reply, err := runScript(ctx, host, listScript.With(listInputs{folder, prefix}), sudo, 0)
+	if err != nil {
+		return nil, err
 	}
 	var jobs []Job
-	for described := range slices.Chunk(fields[:len(fields)-1], describedFields) {
-		if job := parseJob(described); CheckID(job.ID) == nil {
-			jobs = append(jobs, job)
+	for i, record := range reply {
+		if record.Tag == "job" && CheckID(record.Body) == nil {
+			jobs = append(jobs, parseJob(reply[i:]))
 		}
 	}
 	return jobs, nil

@@ -1,8 +1,6 @@
-# shellcheck shell=sh disable=SC2154
-# Describes job $1, after waiting up to $2 ms for its end or, unless $3 is -1, for output past
-# byte $3. Then prints the output's size, and blocks of it: those that hold $4 bytes from $3 on, or its last $4.
-choose "$1"
-left=$2 from=$3 length=$4
+# Describes job $job, after waiting up to $left ms for its end or, unless $from is -1, for output past that byte.
+# Then gives the output's size, and blocks of it: those that hold $length bytes from $from on, or its last $length.
+choose "$job"
 
 # BusyBox's wc would read the whole file.
 measure() {
@@ -20,8 +18,8 @@ pause=10
 while find_state && [ "$state" = running ] && [ "$left" -gt 0 ]; do
 	if [ "$from" != -1 ]; then
 		measure 2>/dev/null
-		# shellcheck disable=SC2003 # Unlike mksh, expr counts in 64 bits.
-		if [ "$size" != "$from" ] && expr "$size" '>' "$from" >/dev/null; then break; fi
+		# Unlike mksh, expr counts in 64 bits.
+		if [ "$size" != "$from" ] && env expr "$size" '>' "$from" >/dev/null; then break; fi
 	fi
 	[ "$pause" -le "$left" ] || pause=$left
 	thousandths=$((1000 + pause))
@@ -37,7 +35,9 @@ size=0
 count_blocks "$size"
 last=$blocks count=$((length / block + 2))
 if [ "$from" = -1 ]; then blocks=$((last >= count ? last - count + 1 : 0)); else count_blocks "$from"; fi
-printf '%s\000%s0000\000' "$size" "$blocks"
+say size "$size"
+say start "${blocks}0000"
+say data
 if [ "$size" != 0 ] && [ "$size" != "$from" ] && [ "$blocks" -le "$last" ]; then
 	dd if="$dir/output.log" bs=$block skip="$blocks" count=$count 2>/dev/null ||
 		{ echo "$dir/output.log cannot be read" >&2 && exit 1; }

@@ -1,4 +1,9 @@
-# shellcheck shell=sh disable=SC2154
+# Ends a start that has certainly not run its command.
+refuse() {
+	say refused
+	exit 1
+}
+
 # Makes the folder of all jobs, and removes the jobs in which nothing has happened for seven days.
 (umask 077 && mkdir -p "$jobs") || refuse
 find "$jobs/." -mindepth 1 -maxdepth 1 -type d -mtime +6 2>/dev/null | while IFS= read -r old; do

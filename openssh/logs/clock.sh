@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Turns a moment, as since.go words it, into a Unix time by the host's clock and zone.
 
 # Sets offset to the seconds that an offset such as -0330 stands for.
@@ -28,10 +27,9 @@ offsets_around() {
 
 # Sets now, present_offset and zone_name.
 read_clock() {
-	# shellcheck disable=SC2046 # Three words.
-	set -- $(date '+%s %z %Z')
-	# shellcheck disable=SC2034 # since.sh reads zone_name.
-	now=$1 present_offset=$2 zone_name=${3-}
+	clock=$(date '+%s %z %Z')
+	now=${clock%% *} zone_name=${clock##* } clock=${clock#* }
+	present_offset=${clock%% *}
 }
 
 # Sets moment to the Unix time of $1. A time that the clock showed twice is the first of the two.

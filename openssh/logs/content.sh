@@ -1,13 +1,12 @@
-# shellcheck shell=sh
 # Tells from its first bytes what a file holds, and how to get its text.
 
 first_bytes() { od -A n -v -t x1 -N 512; }
 
 # Sets bytes to the start of stdin, in hex, with a space after each byte. With $1, that command reads stdin first.
 sniff() {
-	# shellcheck disable=SC2046 # Each od has a spacing of its own.
-	set -- $(if [ $# = 0 ]; then first_bytes; else "$1" | first_bytes; fi)
-	bytes=${1+"$* "}
+	bytes=
+	# Each od has a spacing of its own.
+	for byte in $(if [ $# = 0 ]; then first_bytes; else "$1" | first_bytes; fi); do bytes="$bytes$byte "; done
 }
 
 # Sets packer to the program that packed the bytes, or to nothing.
@@ -49,8 +48,7 @@ choose_unpack() {
 	esac
 }
 
-# shellcheck disable=SC2086 # It is a command and its options.
-unpacked() { checked $unpack; }
+unpacked() { $unpack || echo "${unpack%% *} failed with status $?" >&2; }
 
 # Sets unpack for file $1, and bytes to the start of its text. Fails if no pattern could match what it holds.
 open_file() {

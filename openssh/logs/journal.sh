@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Ends the shell unless the system's journal can be read. Without this, journalctl shows a user who may not read it
 # an empty log, and succeeds. The status is then 77.
 check_journal() {

@@ -2,18 +2,15 @@ package logs
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
 )
-
-//go:embed list.sh
-var listScript shell.Source
 
 // The most files of one call.
 const (
@@ -52,11 +49,12 @@ func (s Source) list(ctx context.Context, host *run.Host, most int) (listing, er
 	}
 	expands := s.Recursive || slices.ContainsFunc(found.names, func(name string) bool { return strings.ContainsAny(path.Base(name), "*?[") })
 	if expands {
-		output, err := host.Output(ctx, host.Script(sourceScript+listScript, append([]string{flag(s.Recursive)}, found.names...)...))
+		call := listScript.With(listInputs{found.names, s.Recursive, walkProgram})
+		output, err := host.Output(ctx, host.Call(call))
 		if err != nil {
 			return listing{}, fmt.Errorf("listing the files: %w", err)
 		}
-		records := parseRecords(output.Stdout)
+		records := call.Reply(output.Stdout)
 		if err := s.hideRefused(ctx, records); err != nil {
 			return listing{}, err
 		}
@@ -83,52 +81,52 @@ func fitting(names []string, room int) int {
 }
 
 // hideRefused takes the names out of the entries that must not be read, so that a pattern cannot list a denied folder.
-func (s Source) hideRefused(ctx context.Context, records []record) error {
+func (s Source) hideRefused(ctx context.Context, records script.Reply) error {
 	var names []string
-	var entries []*record
+	var entries []*script.Record
 	for i, entry := range records {
-		if entry.word != "path" {
-			names, entries = append(names, entry.value), append(entries, &records[i])
+		if entry.Tag != "path" {
+			names, entries = append(names, entry.Body), append(entries, &records[i])
 		}
 	}
 	refusals, err := s.Admit(ctx, names)
 	for i, refusal := range refusals {
 		if refusal != nil {
-			*entries[i] = record{word: "refused"}
+			*entries[i] = script.Record{Tag: "refused"}
 		}
 	}
 	return err
 }
 
-func parseListing(records []record) listing {
+func parseListing(records script.Reply) listing {
 	var found listing
 	var binary []string
 	seen := map[string]bool{}
 	for len(records) > 0 {
 		end := 1
-		for end < len(records) && records[end].word != "path" {
+		for end < len(records) && records[end].Tag != "path" {
 			end++
 		}
-		given, entries := records[0].value, records[1:end]
+		given, entries := records[0].Body, records[1:end]
 		records = records[end:]
 		if len(entries) == 0 {
 			found.closed = append(found.closed, Log{Name: given, Problem: "no file matches"})
 		}
-		slices.SortFunc(entries, func(a, b record) int { return strings.Compare(a.value, b.value) })
+		slices.SortFunc(entries, func(a, b script.Record) int { return strings.Compare(a.Body, b.Body) })
 		refused := 0
 		for _, entry := range entries {
-			switch name := entry.value; {
-			case entry.word == "refused":
+			switch name := entry.Body; {
+			case entry.Tag == "refused":
 				refused++
 			case seen[name]:
-			case entry.word == "closed":
+			case entry.Tag == "closed":
 				found.closed = append(found.closed, Log{Name: name, Problem: "Permission denied", Denied: true})
-			case entry.word == "file" && isBinaryRecord(path.Base(name)):
+			case entry.Tag == "file" && isBinaryRecord(path.Base(name)):
 				binary = append(binary, name)
 			default:
 				found.names = append(found.names, name)
 			}
-			seen[entry.value] = true
+			seen[entry.Body] = true
 		}
 		if refused > 0 {
 			found.closed = append(found.closed, Log{Name: given, Problem: fmt.Sprintf("pathSecurity leaves out %d of the files there", refused)})
@@ -145,12 +143,4 @@ func isBinaryRecord(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
 	return slices.Contains([]string{"lastlog", "faillog", "tallylog", "wtmp", "btmp"}, stem) ||
 		strings.HasSuffix(strings.TrimSuffix(name, "~"), ".journal")
-}
-
-// flag is a boolean as the scripts take it.
-func flag(set bool) string {
-	if set {
-		return "yes"
-	}
-	return ""
 }

@@ -3,28 +3,15 @@
 package logs
 
 import (
-	"bytes"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
-)
-
-var (
-	//go:embed source.sh
-	sourceScript shell.Source
-	//go:embed content.sh
-	contentScript shell.Source
-	// JournalScript defines check_journal, open_unit and journal, for a script that reads the journal.
-	//
-	//go:embed journal.sh
-	JournalScript shell.Source
 )
 
 // Source names the logs to read. Exactly one of Paths, Container and Unit is set.
@@ -88,40 +75,15 @@ func (s Source) kind() string {
 	return "file"
 }
 
-// record is one of those that source.sh describes.
-type record struct {
-	word, value string
-	body        []byte
-}
-
-// parseRecords drops a last record whose value was cut short.
-func parseRecords(output []byte) []record {
-	var records []record
-	parts := bytes.Split(output, []byte{0})
-	for i := 1; i+2 < len(parts); i += 3 {
-		records = append(records, record{word: string(parts[i]), value: string(parts[i+1]), body: parts[i+2]})
-	}
-	return records
-}
-
 // report is what a script said of one log.
 type report struct {
 	Log
-	records []record
-}
-
-func (r report) find(word string) (record, bool) {
-	for _, record := range r.records {
-		if record.word == word {
-			return record, true
-		}
-	}
-	return record{}, false
+	records script.Reply
 }
 
 // splitReports returns a report for each of names. One that the script did not finish has no records, and
 // unfinished as its problem.
-func splitReports(records []record, names []string, unfinished string) []report {
+func splitReports(records script.Reply, names []string, unfinished string) []report {
 	reports := make([]report, len(names))
 	for i, name := range names {
 		reports[i].Log = Log{Name: name, Problem: unfinished}
@@ -129,14 +91,15 @@ func splitReports(records []record, names []string, unfinished string) []report 
 	next, start := 0, 0
 	for i, record := range records {
 		switch {
-		case record.word == "log":
+		case record.Tag == "log":
 			start = i
-		case record.word == "status" && next < len(reports):
-			reports[next].Missing, reports[next].Denied = record.value == "66", record.value == "77"
-		case record.word == "end" && next < len(reports):
-			reports[next].records, reports[next].Problem = records[start:i], problem(record.value)
-			if status, _ := reports[next].find("status"); status.value != "0" && reports[next].Problem == "" {
-				reports[next].Problem = "reading it ended with status " + status.value
+		case record.Tag == "status" && next < len(reports):
+			reports[next].Missing, reports[next].Denied = record.Body == "66", record.Body == "77"
+		case record.Tag == "end" && next < len(reports):
+			said, _ := records[start:i].First("problem")
+			reports[next].records, reports[next].Problem = records[start:i], problem(said)
+			if status, _ := records[start:i].First("status"); status != "0" && reports[next].Problem == "" {
+				reports[next].Problem = "reading it ended with status " + status
 			}
 			next++
 		}
@@ -157,15 +120,15 @@ func problem(stderr string) string {
 }
 
 // readLogs runs a script that reports on each of names. When time runs out, what was finished is kept.
-func readLogs(ctx context.Context, host *run.Host, cmd run.Command, names []string, pattern string) ([]report, error) {
-	output, err := host.Output(ctx, cmd)
-	records := parseRecords(output.Stdout)
+func readLogs(ctx context.Context, host *run.Host, call script.Call, names []string, pattern string) ([]report, error) {
+	output, err := host.Output(ctx, host.Call(call))
+	records := call.Reply(output.Stdout)
 	if len(records) > 0 {
-		switch first := records[0]; first.word {
+		switch first := records[0]; first.Tag {
 		case "bad-pattern":
-			return nil, badPattern(pattern, problem(first.value))
+			return nil, badPattern(pattern, problem(first.Body))
 		case "future":
-			return nil, fmt.Errorf("since is in the future: the host's clock shows %s", first.value)
+			return nil, fmt.Errorf("since is in the future: the host's clock shows %s", first.Body)
 		}
 	}
 	unfinished := fmt.Sprint("it was not read: ", output.Failure())

@@ -6,7 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
 	"unicode/utf8"
+
+	"ssh-mcp/internal/script"
 
 	"ssh-mcp/fixtures"
 )
@@ -42,13 +45,13 @@ func FuzzSince(f *testing.F) {
 	})
 }
 
-// In the seeds, | stands for NUL.
+// In the seeds, | is the marker.
 func FuzzScriptOutput(f *testing.F) {
-	f.Add("|log|||lines||1-a\n?2:b\r\n--\n9:c\n11:d\n12:e\n|position|1.2.3||end||")
-	f.Add("|log|||rotated|/a.1||lines||x\n-- cursor: 2026-08-19T10:00:00Z\n|end|gzip: bad||log|")
-	f.Add("|path|/a/*||file|/a/wtmp||closed|/a/b||named|/c||path|/d/*|")
+	f.Add("|log |lines 1-a\n?2:b\r\n--\n9:c\n11:d\n12:e\n|position 1.2.3|status 0|problem |end ")
+	f.Add("|log |rotated /a.1|lines x\n-- cursor: 2026-08-19T10:00:00Z\n|problem gzip: bad|end |log")
+	f.Add("|path /a/*|file /a/wtmp|closed /a/b|named /c|path /d/*")
 	f.Fuzz(func(t *testing.T, output string) {
-		records := parseRecords([]byte(strings.ReplaceAll(output, "|", "\x00")))
+		records := script.Call{Marker: "|"}.Reply([]byte(output))
 		parseListing(records)
 		for _, report := range splitReports(records, []string{"a", "b"}, "unfinished") {
 			if report.records == nil && report.Problem == "" {

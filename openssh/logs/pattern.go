@@ -36,12 +36,12 @@ type pattern struct {
 	finder *regexp.Regexp
 }
 
-// argument is forGrep as a printf format of ASCII alone, which every shell can carry.
+// argument is forGrep for the %b of printf, in ASCII alone, which every shell can carry.
 func (p pattern) argument() string {
 	var format strings.Builder
-	for i, b := range []byte(p.forGrep) {
-		if b < ' ' || b > '~' || b == '\\' || b == '%' || (i == 0 && b == '-') {
-			fmt.Fprintf(&format, `\%03o`, b)
+	for _, b := range []byte(p.forGrep) {
+		if b < ' ' || b > '~' || b == '\\' {
+			fmt.Fprintf(&format, `\0%03o`, b)
 		} else {
 			format.WriteByte(b)
 		}

@@ -4,28 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
-)
-
-var (
-	//go:embed search.sh
-	searchScript shell.Source
-	//go:embed clock.sh
-	clockScript shell.Source
-	//go:embed since.sh
-	sinceScript shell.Source
-	//go:embed dates.awk
-	datesProgram string
-	//go:embed old.awk
-	oldProgram string
-	//go:embed recent.awk
-	recentProgram string
 )
 
 // Search asks for the lines of logs that match a pattern.
@@ -111,19 +95,18 @@ func (s Search) lineCap() int {
 }
 
 func (s Search) readNames(ctx context.Context, host *run.Host, names []string, short *shortener) ([]Searched, error) {
-	since, _ := parseSince(s.Since)
-	end, script, programs := "tail", sourceScript+contentScript+JournalScript, []string{"", "", ""}
+	in := searchInputs{
+		readInputs: readInputs{kind: s.kind(), pattern: short.pattern.argument(), width: short.width},
+		ignoreCase: short.pattern.ignoreCase, context: s.Context, end: "tail", most: s.lineCap(), names: names,
+	}
 	if s.FromStart {
-		end = "head"
+		in.end = "head"
 	}
-	if since != "" {
-		script, programs = script+clockScript+sinceScript, []string{datesProgram, oldProgram, recentProgram}
+	call := searchScript.With(in)
+	if since, _ := parseSince(s.Since); since != "" {
+		call = sinceScript.With(sinceInputs{in, since, datesProgram, oldProgram, recentProgram})
 	}
-	args := slices.Concat([]string{
-		s.kind(), short.pattern.argument(), flag(short.pattern.ignoreCase), strconv.Itoa(s.Context),
-		end, strconv.Itoa(s.lineCap()), strconv.Itoa(short.width), since,
-	}, programs, names)
-	reports, err := readLogs(ctx, host, host.Script(script+searchScript, args...), names, s.Pattern)
+	reports, err := readLogs(ctx, host, call, names, s.Pattern)
 	searched := make([]Searched, len(reports))
 	for i, report := range reports {
 		searched[i] = s.parse(report, short)
@@ -132,21 +115,21 @@ func (s Search) readNames(ctx context.Context, host *run.Host, names []string, s
 }
 
 func (s Search) parse(r report, short *shortener) Searched {
-	source, _ := r.find("source")
-	printed, _ := r.find("lines")
-	searched := Searched{Log: r.Log, Source: source.value, ClockBehind: string(printed.body) == "!\n"}
-	_, searched.Skipped = r.find("skipped")
-	capped := bytes.Count(printed.body, []byte("\n")) >= s.lineCap()
+	source, _ := r.records.First("source")
+	printed, _ := r.records.First("lines")
+	searched := Searched{Log: r.Log, Source: source, ClockBehind: printed == "!\n"}
+	_, searched.Skipped = r.records.First("skipped")
+	capped := strings.Count(printed, "\n") >= s.lineCap()
 	if capped && s.FromStart {
 		// The rest was not wanted, and the programs that were cut off may have complained of that.
 		searched.Problem = ""
 	}
-	if _, binary := r.find("binary"); binary {
+	if _, binary := r.records.First("binary"); binary {
 		searched.Problem = cmp.Or(searched.Problem, "it is binary, so only the plain text in it could match")
 	}
 	var lines []Line
 	var matches []int
-	for raw := range bytes.Lines(printed.body) {
+	for raw := range bytes.Lines([]byte(printed)) {
 		numbered, undated := bytes.CutPrefix(raw, []byte("?"))
 		digits := bytes.IndexAny(numbered, ":-")
 		number, err := strconv.Atoi(string(numbered[:max(digits, 0)]))

@@ -1,11 +1,7 @@
-# shellcheck shell=sh disable=SC2154 # unpack, bytes, packer, cutoff and unit are set by the scripts before this one.
-# Searches logs, and prints lines as grep -n does. After the named arguments come the logs' names.
-# end is head or tail, most is how many lines it keeps, and width how many bytes of each.
-# shellcheck disable=SC2034 # since.sh runs the awk programs.
-kind=$1 query=$2 fold=$3 context=$4 end=$5 most=$6 width=$7 since=$8 dates_awk=$9 old_awk=${10} recent_awk=${11}
-shift 11
-set_pattern "$query"
-[ -z "$since" ] || set_cutoff "$since"
+# Searches the logs that the arguments name, and prints lines as grep -n does.
+# always.sh or since.sh comes before it, and defines set_cutoff, is_too_old and search_text.
+set_pattern
+set_cutoff
 
 # To some greps a NUL ends a line, or is no character.
 printf 'a\000b\n' | grep -a -q -E -e '^a.b$' 2>/dev/null && reads_nul=yes || reads_nul=
@@ -41,6 +37,15 @@ newline='
 '
 batch=64
 
+# with_lines TEXT COMMAND... adds each line of the text as an argument. IFS must be a newline.
+with_lines() {
+	text=$1
+	shift
+	for line in $text; do set -- "$@" "$line"; done
+	"$@"
+}
+small_files() { find -H "$@" -prune -size -2048; }
+
 # Sets quiet to those of the first files that two greps show to be text with no match, a line each.
 # They need no pipeline of their own. The others are then read again, so files from 1 MiB on are left out.
 sift() {
@@ -54,15 +59,14 @@ sift() {
 		if [ -z "$packer" ] && [ -f "$file" ] && [ -r "$file" ]; then plain=$plain$file$newline; fi
 	done
 	[ "$plain" ] || return 0
-	# shellcheck disable=SC2086 # A line is a name.
 	quiet=$(
 		exec 2>/dev/null </dev/null
 		set -f
 		IFS=$newline
-		small=$(find -H $plain -prune -size -2048) && [ "$small" ] || exit
+		small=$(with_lines "$plain" small_files) && [ "$small" ] || exit
 		# grep lists a file that it failed to read, too.
-		texts=$(grep -a -L -e "$(printf '[^[:print:][:space:]\033\200-\375]')" $small) || [ $? = 1 ] || exit
-		[ -z "$texts" ] || find_pattern -L ${fold:+-i} $texts || [ $? = 1 ]
+		texts=$(with_lines "$small" grep -a -L -e "$(printf '[^[:print:][:space:]\033\200-\375]')") || [ $? = 1 ] || exit
+		[ -z "$texts" ] || with_lines "$texts" find_pattern -L ${fold:+-i} || [ $? = 1 ]
 	) || quiet=
 }
 
@@ -75,32 +79,28 @@ is_quiet() {
 search_file() {
 	file=$1
 	is_quiet "$file" || check_file "$file"
-	if [ "$since" ]; then
-		modified=$(last_change)
-		# The files of /proc have no size, and their time says nothing.
-		if [ "$modified" -lt "$cutoff" ] && { [ -s "$file" ] || [ -z "$(first_bytes <"$file")" ]; }; then
-			mark skipped
-			return
-		fi
+	if is_too_old; then
+		record skipped
+		return
 	fi
 	if is_quiet "$file"; then return; fi
 	open_file "$file"
-	if is_binary; then mark binary; fi
-	mark lines
-	if [ "$since" ]; then search_since | cap; else on_text find_capped; fi
+	if is_binary; then record binary; fi
+	record lines
+	search_text
 }
 
 search_unit() {
 	open_unit "$1"
-	mark source "journalctl --unit=$unit"
-	mark lines
-	checked journal --no-tail ${since:+"--since=@$cutoff"} | without_nul | find_capped
+	record source "journalctl --unit=$unit"
+	record lines
+	checked journal --no-tail ${cutoff:+"--since=@$cutoff"} | without_nul | find_capped
 }
 
 search_container() {
 	open_container "$1"
-	mark lines
-	container_log ${since:+"--since=$cutoff"} "$1" | without_nul | find_capped
+	record lines
+	container_log ${cutoff:+"--since=$cutoff"} "$1" | without_nul | find_capped
 }
 
 searched=0

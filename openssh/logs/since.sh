@@ -1,13 +1,12 @@
-# shellcheck shell=sh disable=SC2154 # The variables are those of search.sh, clock.sh and content.sh.
 # Searches $file for the lines from the second $cutoff on, without assuming that they are in order.
 #
 # awk dates a line a hundred times slower than grep finds it. So for a large file, old.awk writes an expression for the
 # lines that are surely old, with which grep drops them, and of the others only the last are dated if that is enough.
 
-# Sets cutoff and the zone's offsets there from the moment $1.
+# Sets cutoff and the zone's offsets there from the moment $since.
 set_cutoff() {
 	read_clock
-	resolve_moment "$1"
+	resolve_moment "$since"
 	[ "$moment" -le "$now" ] || refuse future "$(date '+%Y-%m-%d %H:%M %z')"
 	cutoff=$((moment > 0 ? moment : 1))
 	read_offset "$present_offset"
@@ -83,4 +82,12 @@ search_since() {
 		find_candidates | tail -n "$last" | keep_recent -v only_last="$last" ||
 			{ [ $? = 3 ] && find_candidates | keep_recent; }
 	fi || echo "awk failed with status $?" >&2
+}
+
+search_text() { search_since | cap; }
+
+# Succeeds if $file was last changed before the cutoff. The files of /proc have no size, and their time says nothing.
+is_too_old() {
+	modified=$(last_change)
+	[ "$modified" -lt "$cutoff" ] && { [ -s "$file" ] || [ -z "$(first_bytes <"$file")" ]; }
 }

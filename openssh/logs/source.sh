@@ -1,10 +1,8 @@
-# shellcheck shell=sh
-# What the log scripts share. Their output is records: NUL, a word, NUL, a value, NUL, then lines of the log, in
-# which no NUL is left. So nothing that a log holds can pass for a record.
+# What the scripts that read logs share. Records go to descriptor 3, since stdout is often a pipe.
 exec 3>&1
 unset BLOCK_SIZE LS_BLOCK_SIZE GREP_OPTIONS
-mark() { printf '\000%s\000%s\000' "$1" "${2-}" >&3; }
-refuse() { mark "$@"; exit; }
+record() { say "$@" >&3; }
+refuse() { record "$@"; exit; }
 has() { command -v "$1" >/dev/null 2>&1; }
 
 # Ends the work on one log, for the reason $1. The status $2 is 66 if it is missing, and 77 if root might read it.
@@ -12,10 +10,11 @@ fail() { printf '%s\n' "$1" >&2; exit "${2-1}"; }
 
 # Runs a function for one log. Whatever it says on stderr is that log's problem.
 for_log() {
-	mark log
+	record log
 	problem=$("$@" 2>&1 >&3)
-	mark status $?
-	mark end "$problem"
+	record status $?
+	record problem "$problem"
+	record end
 }
 
 # Runs a program inside a pipeline, where its status would be lost.
@@ -24,24 +23,20 @@ checked() { "$@" || echo "$1 failed with status $?" >&2; }
 # A run of NULs becomes one 0xFF. That is never valid UTF-8, so it is shown and reported like any other stray byte.
 without_nul() { tr -s '\000' '\377'; }
 
-# Sets the pattern that find_pattern looks for from the printf format $1, and refuses one that grep rejects.
+# Sets the pattern that find_pattern looks for from $escaped_pattern, and refuses one that grep rejects.
 # BusyBox's grep looks at a pattern only when it has a line.
 set_pattern() {
-	pattern_format=$1
-	# shellcheck disable=SC2059 # It is a format.
-	pattern=$(printf "$1" 2>/dev/null)
+	pattern=$(printf %b "$escaped_pattern" 2>/dev/null)
 	# yash keeps only text in a variable.
-	# shellcheck disable=SC2059
-	[ "$(printf %s "$pattern" | wc -c)" = "$(printf "$1" | wc -c)" ] || pattern=
-	said=$(echo | find_pattern 2>&1 >/dev/null) || [ $? = 1 ] || refuse bad-pattern "${said#grep: }"
+	[ "$(printf %s "$pattern" | wc -c)" = "$(printf %b "$escaped_pattern" | wc -c)" ] || pattern=
+	said=$(echo | find_pattern -c 2>&1 >/dev/null) || [ $? = 1 ] || refuse bad-pattern "${said#grep: }"
 }
 
 find_pattern() {
 	if [ "$pattern" ]; then
 		grep -a -E -e "$pattern" "$@"
 	else
-		# shellcheck disable=SC2059
-		{ printf "$pattern_format\\n" | grep -a -E -f /dev/fd/5 "$@" 5<&0 <&4; } 4<&0
+		{ printf '%b\n' "$escaped_pattern" | grep -a -E -f /dev/fd/5 "$@" 5<&0 <&4; } 4<&0
 	fi
 }
 
@@ -72,7 +67,7 @@ open_container() {
 	for engine in docker podman; do
 		has "$engine" || continue
 		if said=$("$engine" logs --tail 0 "$1" 2>&1); then
-			mark source "$engine logs $1"
+			record source "$engine logs $1"
 			return
 		fi
 		complaints="$complaints$engine: $said "

@@ -4,20 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
-
-//go:embed tail.sh
-var tailScript shell.Source
 
 // Tail asks for the end of logs.
 type Tail struct {
@@ -74,12 +68,11 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 
 func (t Tail) readListed(ctx context.Context, host *run.Host, found listing, positions []string, short *shortener) (Tails, error) {
 	// A stream's position is that of a line, so one is read even where only the cursor is wanted.
-	args := []string{t.kind(), strconv.Itoa(max(t.Lines, 1)), strconv.Itoa(short.width), short.pattern.argument()}
+	in := tailInputs{readInputs: readInputs{t.kind(), short.pattern.argument(), short.width}, lines: max(t.Lines, 1)}
 	for i, name := range found.names {
-		args = append(args, name, positions[i])
+		in.namesAndPositions = append(in.namesAndPositions, name, positions[i])
 	}
-	script := host.Script(sourceScript+contentScript+JournalScript+tailScript, args...)
-	reports, err := readLogs(ctx, host, script, found.names, t.Pattern)
+	reports, err := readLogs(ctx, host, tailScript.With(in), found.names, t.Pattern)
 	if err != nil {
 		return Tails{}, err
 	}
@@ -121,11 +114,11 @@ func (t Tail) positions(names []string) ([]string, error) {
 
 // admitRotated discards a report that followed rotation into a file which must not be read.
 func (t Tail) admitRotated(ctx context.Context, r *report) error {
-	rotated, followed := r.find("rotated")
+	rotated, followed := r.records.First("rotated")
 	if !followed {
 		return nil
 	}
-	refusals, err := t.Admit(ctx, []string{rotated.value})
+	refusals, err := t.Admit(ctx, []string{rotated})
 	if err == nil && refusals[0] != nil {
 		r.records, r.Problem = nil, fmt.Sprintf("it was rotated: %v. Leave the cursor out to start from the last lines", refusals[0])
 	}
@@ -137,17 +130,17 @@ func (t Tail) admitRotated(ctx context.Context, r *report) error {
 func (t Tail) parse(r report, old string, short *shortener) (tailed Tailed, position string, notes []string) {
 	tailed.Log = r.Log
 	for _, record := range r.records {
-		switch record.word {
+		switch record.Tag {
 		case "lines":
-			for line := range bytes.Lines(record.body) {
+			for line := range bytes.Lines([]byte(record.Body)) {
 				tailed.Lines = append(tailed.Lines, short.shorten(line, 0, true))
 			}
 		case "position":
-			position = record.value
+			position = record.Body
 		case "rotated":
-			notes = append(notes, fmt.Sprintf("%s was rotated; the rest of %s comes first.", r.Name, record.value))
+			notes = append(notes, fmt.Sprintf("%s was rotated; the rest of %s comes first.", r.Name, record.Body))
 		case "passed-over":
-			notes = append(notes, fmt.Sprintf("%s was written in between and is not shown.", record.value))
+			notes = append(notes, fmt.Sprintf("%s was written in between and is not shown.", record.Body))
 		case "generated":
 			notes = append(notes, r.Name+" is made anew each time it is read, so these are its last lines, new or not.")
 		case "replaced":

@@ -1,13 +1,9 @@
-# shellcheck shell=sh disable=SC2154 # unpack, bytes and unit are set by content.sh and journal.sh.
-# Prints the end of logs. $1 is their kind, $2 the number of lines, $3 the most bytes of each, and $4 a pattern or
-# nothing. Then come a name and a position for each log. The position is empty for the last lines, and otherwise says
-# where what is new begins.
-kind=$1 lines=$2 width=$3 filter=$4
-shift 4
-[ -z "$filter" ] || set_pattern "$filter"
+# Prints the end of logs. The arguments are a name and a position for each. The position is empty for the last lines,
+# and otherwise says where what is new begins.
+[ -z "$escaped_pattern" ] || set_pattern
 
 keep() {
-	if [ "$filter" ]; then matching find_pattern -i "$@"; else cat; fi
+	if [ "$escaped_pattern" ]; then matching find_pattern -i "$@"; else cat; fi
 }
 
 shorten() { cut -b "1-$width"; }
@@ -20,8 +16,7 @@ if [ $((2147483647 + 1)) -gt 0 ]; then
 	calculate() { echo $(($*)); }
 	is_less() { [ "$1" -lt "$2" ]; }
 else
-	# shellcheck disable=SC2003
-	calculate() { expr "$@"; }
+	calculate() { env expr "$@"; }
 	is_less() { calculate "$1" '<' "$2" >/dev/null; }
 fi
 
@@ -43,9 +38,9 @@ slice() {
 
 # Sets inode and size.
 measure() {
-	# shellcheck disable=SC2046 # Only the fields before the name are used.
-	set -- $(ls -Lidn "$1")
-	inode=$1 size=$6
+	listed=$(ls -Lidn "$1")
+	word 1 "$listed" && inode=$word
+	word 6 "$listed" && size=$word
 }
 
 # Prints a checksum of the bytes before offset $2, by which a log is known again under any name.
@@ -74,9 +69,8 @@ each_rotated() {
 same_text() { [ "$(fingerprint "$1" "$offset")" = "$old_sum" ]; }
 was_renamed() { (measure "$1" && [ "$inode" = "$old_inode" ]) && same_text "$1"; }
 was_copied() { [ "$offset" != 0 ] && [ "$old_sum" ] && same_text "$1"; }
-mark_if_later() {
-	# shellcheck disable=SC3013 # Every sh has -nt.
-	[ ! "$1" -nt "$rotated" ] || mark passed-over "$1"
+report_if_later() {
+	[ ! "$1" -nt "$rotated" ] || record passed-over "$1"
 	return 1
 }
 
@@ -88,12 +82,12 @@ find_position() {
 		start=$offset
 	elif each_rotated "$1" was_renamed || each_rotated "$1" was_copied; then
 		rotated=$other
-		mark rotated "$rotated"
-		each_rotated "$1" mark_if_later
+		record rotated "$rotated"
+		each_rotated "$1" report_if_later
 	elif was_copied "$1"; then
 		start=$offset
 	elif [ "$old_inode" != 0 ]; then
-		mark replaced
+		record replaced
 	fi
 }
 
@@ -130,15 +124,15 @@ tail_file() {
 	measure "$1"
 	if [ "$unpack" != cat ]; then
 		# An archive does not grow, so none of it is new.
-		mark lines
+		record lines
 		[ "$2" ] || unpacked <"$1" | without_nul | tail -n "$lines" | keep | shorten
-		mark position "$inode.0.0"
+		record position "$inode.0.0"
 		return
 	elif is_generated "$1"; then
-		[ -z "$2" ] || mark generated
-		mark lines
+		[ -z "$2" ] || record generated
+		record lines
 		unpacked <"$1" | without_nul | tail -n "$lines" | keep | shorten
-		mark position "$inode.0.0"
+		record position "$inode.0.0"
 		return
 	fi
 	position=$inode.$size.$(fingerprint "$1" "$size")
@@ -146,23 +140,23 @@ tail_file() {
 		old_inode=${2%%.*} old_sum=${2##*.} offset=${2#*.}
 		offset=${offset%.*}
 		find_position "$1"
-		mark lines
+		record lines
 		{
 			[ -z "$rotated" ] || rest_of_rotated
 			slice "$1" "$start" "$size" | without_nul
 		} | newest
 	else
-		mark lines
+		record lines
 		last_lines "$1" | keep | shorten
 	fi
 	measure "$1"
 	[ "$inode" = "${position%%.*}" ] || fail 'it was rotated while it was read; call again'
-	mark position "$position"
+	record position "$position"
 }
 
 tail_unit() {
 	open_unit "$1"
-	mark lines
+	record lines
 	case $2 in
 	'') with_cursor --lines="$lines" | without_nul | keep -e '^-- cursor: ' | shorten ;;
 	start) with_cursor --no-tail | without_nul | newest -e '^-- cursor: ' ;;
@@ -178,10 +172,13 @@ tail_container() {
 	start) range= ;;
 	*) range=--since=$2 ;;
 	esac
-	mark lines
-	# shellcheck disable=SC2016 # $ is sed's last line.
-	container_log --timestamps ${range:+"$range"} "$1" | without_nul |
-		sed -n -e '$h' -e 's/^[^ ]* //' -e p -e '$!d' -e g -e 's/ .*//' -e 's/^/-- cursor: /p' | newest -e '^-- cursor: '
+	# Before 4.7, podman's --tail joins a last line that has no end to the one before.
+	if [ -z "$2" ] && [ "$engine" = podman ]; then
+		case $(podman --version) in *' '[0-3].* | *' 4.'[0-6].*) range= ;; esac
+	fi
+	record lines
+	container_log --timestamps ${range:+"$range"} "$1" | if [ "$2" ]; then cat; else tail -n "$lines"; fi | without_nul |
+		sed -n -e "\$h" -e 's/^[^ ]* //' -e p -e "\$!d" -e g -e 's/ .*//' -e 's/^/-- cursor: /p' | newest -e '^-- cursor: '
 }
 
 while [ $# -gt 0 ]; do

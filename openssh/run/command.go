@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/shell"
 )
 
@@ -71,6 +72,9 @@ func (h *Host) Script(source shell.Source, args ...string) Command {
 	cmd.script, cmd.args = source, args
 	return cmd
 }
+
+// Call is [Host.Script] for a script of package script.
+func (h *Host) Call(call script.Call) Command { return h.Script(call.Source, call.Args...) }
 
 // Validate refuses what no host could run. Run calls it too; call it sooner to refuse before connecting.
 func (c Command) Validate() error {

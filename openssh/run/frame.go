@@ -16,8 +16,11 @@ const readRequest = `IFS= read -r _mcp_r && eval "$_mcp_r"`
 // noneLeft proves on Linux that a short command left no process, which saves waiting for the channel
 // to close: few ids were given out after the watcher's, none of them is in use, and none was given
 // out meanwhile. The last field of loadavg is the latest id.
-const noneLeft = `p=$_mcp_w; while read -r l </proc/loadavg && l=${l##* } && [ $p -lt $l ] && [ $l -lt $((p+16)) ]; ` +
-	`do p=$((p+1)); [ -e /proc/$p ] && l= && break; done; [ $p = "$l" ] && [ $p != $_mcp_w ]`
+const noneLeft = `p=$_mcp_w; while read -r l </proc/loadavg && l=${l##* } && [ "$p" -lt "$l" ] && [ "$l" -lt $((p+16)) ]; ` +
+	`do p=$((p+1)); [ -e /proc/$p ] && l= && break; done; [ "$p" = "$l" ] && [ "$p" != "$_mcp_w" ]`
+
+// readClock sets _mcp_t. It starts no program in a shell that has EPOCHSECONDS, which POSIX does not know.
+const readClock = `eval '_mcp_t=${EPOCHSECONDS-}'; _mcp_t=${_mcp_t:-$(date +%s 2>/dev/null)}; `
 
 // forceFork gives a subshell of ksh93 a process of its own. It would otherwise run in the frame's, which a stop spares.
 const forceFork = `case ${KSH_VERSION-} in Version*) ulimit -S -t "$(ulimit -S -t)"; esac; `
@@ -64,7 +67,7 @@ func (f frame) argument() (string, error) {
 	}
 	if f.host.dropbear {
 		// It aborts the connection if the shell of a channel that it dropped ends before the client has heard of that.
-		boot += " || sleep 2"
+		boot = "{ " + boot + "; } || sleep 2"
 	}
 	login := loginInterpreter(f.host.LoginShell)
 	if f.inLoginShell() {
@@ -132,7 +135,7 @@ func (f frame) hasWatcher() bool { return f.cmd.Stream == nil }
 func (f frame) request(launch string, startBy int64) string {
 	var line strings.Builder
 	write := func(parts ...string) { line.WriteString(strings.Join(parts, "")) }
-	write(`unset _mcp_r; _mcp_o=${_mcp_o-$-}; set +e; _mcp_t=${EPOCHSECONDS:-$(date +%s 2>/dev/null)}; `)
+	write(`unset _mcp_r; _mcp_o=${_mcp_o-$-}; set +e; `, readClock)
 	write(fmt.Sprintf(`if [ "$_mcp_t" -gt %d ] 2>/dev/null; then `, startBy), f.mark(markLate, `"$_mcp_t"`), "; ", f.reader(), "; exit; fi; ")
 	if f.cmd.TTY {
 		write("stty sane rows 24 cols 80; ")

@@ -38,4 +38,4 @@ func (h *Host) Launcher(cmd Command, begin shell.Source, beginArg string, script
 }
 
 // StopFunction defines the shell function stop_tree, which takes the arguments of stop.sh and prints its markers.
-func StopFunction() shell.Source { return "stop_tree() (\n" + stopScript + ")\n" }
+func StopFunction() shell.Source { return "stop_tree() (\n" + stopScript + "\n)\n" }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh"
 )
 
@@ -152,15 +153,22 @@ func (h *Host) Has(program string) bool {
 	return slices.Contains(h.visit.installed, program)
 }
 
-const findPrograms = `for p; do command -v "$p" >/dev/null && echo "$p"; done`
+type programNames struct {
+	names []string `sh:"@"`
+}
+
+var findPrograms = script.New[programNames]("find programs",
+	`for name; do if command -v "$name" >/dev/null; then say found "$name"; fi; done`)
 
 // lookAgain finds the programs that the probe missed. If there are any, the next call probes again.
 func (h *Host) lookAgain() {
-	cmd := h.Script(findPrograms, slices.DeleteFunc(strings.Fields(soughtPrograms), h.Facts.Has)...)
+	call := findPrograms.With(programNames{slices.DeleteFunc(strings.Fields(soughtPrograms), h.Facts.Has)})
+	cmd := h.Call(call)
 	cmd.Sudo, cmd.Wait, cmd.Timeout = false, stalledAfter, stalledAfter
 	// Without an answer, what the probe found stands.
 	output, _ := h.Output(context.Background(), cmd)
-	if h.visit.installed = strings.Fields(string(output.Stdout)); len(h.visit.installed) > 0 {
+	for _, record := range call.Reply(output.Stdout) {
+		h.visit.installed = append(h.visit.installed, record.Body)
 		h.learnt.stale.Store(true)
 	}
 }

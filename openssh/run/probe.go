@@ -10,12 +10,16 @@ import (
 	"sync"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh"
 	"ssh-mcp/openssh/shell"
 )
 
 //go:embed probe.sh
-var probeScript shell.Source
+var probeSource shell.Source
+
+// probeScript answers in plain lines, because it runs before anything is known of the host's shell.
+var probeScript = script.Inner("probe", probeSource)
 
 // soughtPrograms are those that [Facts.Has] knows of.
 const soughtPrograms = "awk base64 bash busybox cat chmod chown cp date dd doas find gzip head ln mkdir mktemp mv od " +
@@ -35,18 +39,12 @@ const (
 // The echo shows whether any shell runs commands, and which: PowerShell prints each word on a line of its own,
 // and cmd prints the quotes too.
 func probeLine(nonce string, feedStdin bool) string {
-	var statements []string
-	for line := range strings.Lines(string(probeScript)) {
-		if !strings.HasPrefix(line, "#") {
-			statements = append(statements, strings.TrimSpace(line))
-		}
-	}
 	mode := "quiet"
 	if feedStdin {
 		mode = "stdin"
 	}
 	return fmt.Sprintf("echo %s 'shell'; exec sh -c '%s' ssh-mcp-probe %[1]s %[3]s '%s'",
-		nonce, strings.Join(statements, "; "), mode, soughtPrograms)
+		nonce, strings.ReplaceAll(probeScript, "\n", "; "), mode, soughtPrograms)
 }
 
 // probe learns a host's facts. It takes a host that never answers for one without sh, since some devices hang up on

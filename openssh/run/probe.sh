@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Prints what a host is like, between two lines that hold $1. If $2 is "stdin", it reads a line of
 # input too. $3 lists the programs to look for.
 #
@@ -16,8 +15,8 @@ say "wrapped=${SSH_ORIGINAL_COMMAND+yes}"
 say "yash=$YASH_VERSION"
 say "sh=$(command -v sh)"
 [ "$2" = quiet ] || { read -r p; say "stdin=$p"; }
-# shellcheck disable=SC2140
-[ -z "$YASH_VERSION" ] || for p in dash ash bash mksh ksh; do SHLVL=2 "$p" -c "[ -z $""YASH_VERSION ]" && say "other=$(command -v "$p")" && break; done 2>/dev/null
+dollar="$"
+[ -z "$YASH_VERSION" ] || for p in dash ash bash mksh ksh; do SHLVL=2 "$p" -c "[ -z ${dollar}YASH_VERSION ]" && say "other=$(command -v "$p")" && break; done 2>/dev/null
 printf printf=; command -v printf; echo
 printf server=; { read -r p </proc/$PPID/comm && echo "$p"; } 2>/dev/null; echo
 printf processes=; [ -e /proc/1/stat ] && [ -e /proc/$$/stat ] && echo visible; echo

@@ -12,11 +12,15 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/shell"
 )
 
 //go:embed stop.sh
-var stopScript shell.Source
+var stopSource shell.Source
+
+// stopScript reports in the frame's markers, because its words arrive in the middle of a command's output.
+var stopScript = shell.Source(script.Inner("stop", stopSource))
 
 const (
 	// stopAnswer is how long a host gets to say that the stop has arrived.

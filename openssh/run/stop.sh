@@ -1,4 +1,3 @@
-# shellcheck shell=sh
 # Stops a command: TERM, and KILL three seconds later. $1 is the marker's nonce, $2 the frame's pid
 # and $3 the login shell's, which sshd makes the leader of a process group. If $4 is KILL, there is no TERM.
 #
@@ -25,13 +24,16 @@ snapshot() {
 	for line in $table; do
 		IFS=' '
 		if [ "$linux" ]; then
-			pid=${line#/proc/}
-			line="${pid%%/*} ${line##*\) }"
+			process=${line#/proc/}
+			line="${process%%/*} ${line##*\) }"
 		fi
-		# shellcheck disable=SC2086
-		set -- $line
-		case $2 in Z* | X*) continue ;; esac
-		[ "$1" = $$ ] || [ "$3" = $$ ] || rows="$rows $1,$3,$4"
+		process='' life='' parent=''
+		for word in $line; do
+			[ -z "$parent" ] || break
+			if [ "$life" ]; then parent=$word; elif [ "$process" ]; then life=$word; else process=$word; fi
+		done
+		case $life in Z* | X*) continue ;; esac
+		[ "$process" = $$ ] || [ "$parent" = $$ ] || rows="$rows $process,$parent,$word"
 	done
 	set +f
 	[ "$rows" ]
@@ -39,13 +41,13 @@ snapshot() {
 
 # Sets spared to the frame and its ancestors.
 find_spared() {
-	spared=' ' pid=$frame
+	spared=' ' process=$frame
 	while :; do
-		spared="$spared$pid "
-		case $rows in *" $pid,"*) ;; *) return ;; esac
-		pid=${rows#*" $pid,"}
-		pid=${pid%%,*}
-		case $spared in *" $pid "*) return ;; esac
+		spared="$spared$process "
+		case $rows in *" $process,"*) ;; *) return ;; esac
+		process=${rows#*" $process,"}
+		process=${process%%,*}
+		case $spared in *" $process "*) return ;; esac
 	done
 }
 
@@ -57,16 +59,16 @@ find_members() {
 	while [ "$grew" ]; do
 		grew='' alive='' strays=''
 		for row in $rows; do
-			pid=${row%%,*} parent=${row#*,} its_group=${row##*,}
+			process=${row%%,*} parent=${row#*,} its_group=${row##*,}
 			parent=${parent%,*}
-			case $spared in *" $pid "*) continue ;; esac
-			case $known in *" $pid "*) ;; *)
+			case $spared in *" $process "*) continue ;; esac
+			case $known in *" $process "*) ;; *)
 				case " $frame$known" in *" $parent "*) ;; *) [ "$its_group" = "$group" ] || continue ;; esac
-				known="$known$pid " grew=yes
+				known="$known$process " grew=yes
 				;;
 			esac
-			alive="$alive $pid"
-			[ "$its_group" = "$group" ] || strays="$strays $pid"
+			alive="$alive $process"
+			[ "$its_group" = "$group" ] || strays="$strays $process"
 		done
 	done
 }
@@ -82,8 +84,7 @@ find_members
 if [ "$first" = TERM ]; then
 	kill -TERM "-$group"
 	kill -CONT "-$group"
-	# shellcheck disable=SC2086
-	[ -z "$strays" ] || { kill -TERM $strays; kill -CONT $strays; }
+	for process in $strays; do kill -TERM "$process" && kill -CONT "$process"; done
 fi
 
 # The pauses add up to three seconds. A sleep that knows no fractions takes the longer ones whole.
@@ -94,8 +95,7 @@ for pause in 0.01 0.04 0.15 0.3 0.5 1 1; do
 	[ "$alive" ] || { mark stopped:TERM; exit; }
 done
 for pause in 0.01 0.04 0.15 0.3; do
-	# shellcheck disable=SC2086
-	kill -KILL $alive
+	for process in $alive; do kill -KILL "$process"; done
 	sleep "$pause"
 	snapshot && find_members
 	[ "$alive" ] || { mark stopped:KILL; exit; }

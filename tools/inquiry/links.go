@@ -7,8 +7,8 @@ import (
 	_ "embed" // the scripts
 	"fmt"
 	"path"
-	"strings"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
@@ -16,7 +16,14 @@ import (
 )
 
 //go:embed links.sh
-var linksScript shell.Source
+var linksSource shell.Source
+
+// operands are all the input of this package's scripts.
+type operands struct {
+	all []string `sh:"@"`
+}
+
+var linksScript = script.New[operands]("links", linksSource)
 
 // Links makes a caller's paths absolute and says where they lead, in their
 // order. They need not exist. Real is empty where the host cannot tell.
@@ -48,18 +55,17 @@ func linksByScript(ctx context.Context, host *run.Host, paths []string) ([]polic
 		for size := len(paths[0]); count < len(paths) && size < batchBytes; count++ {
 			size += len(paths[count]) + 8
 		}
-		printed, err := output(ctx, host, host.Script(linksScript, paths[:count]...))
+		answers, err := ask(ctx, host, linksScript.With(operands{paths[:count]}))
 		if err != nil {
 			return nil, fmt.Errorf("resolving links: %w", err)
 		}
-		answers := strings.Split(printed, "\x00")
-		if len(answers) != count+1 {
-			return nil, fmt.Errorf("resolving links: the host answered for %d of %d paths", len(answers)-1, count)
+		if len(answers) != count {
+			return nil, fmt.Errorf("resolving links: the host answered for %d of %d paths", len(answers), count)
 		}
 		for i, written := range paths[:count] {
 			link := policy.Link{Written: written}
-			if path.IsAbs(answers[i]) {
-				link.Real = path.Clean(answers[i])
+			if path.IsAbs(answers[i].Body) {
+				link.Real = path.Clean(answers[i].Body)
 			}
 			links = append(links, link)
 		}
@@ -68,10 +74,11 @@ func linksByScript(ctx context.Context, host *run.Host, paths []string) ([]polic
 	return links, nil
 }
 
-func output(ctx context.Context, host *run.Host, command run.Command) (string, error) {
-	result, err := host.Output(ctx, command)
+// ask runs a script that must succeed.
+func ask(ctx context.Context, host *run.Host, call script.Call) (script.Reply, error) {
+	output, err := host.Output(ctx, host.Call(call))
 	if err == nil {
-		err = result.Failure()
+		err = output.Failure()
 	}
-	return string(result.Stdout), err
+	return call.Reply(output.Stdout), err
 }

@@ -1,5 +1,4 @@
-# shellcheck shell=sh
-# Prints where each absolute path leads, ended by NUL; only the NUL if that cannot be told.
+# Says where each absolute path leads. The record is empty if that cannot be told.
 # Neither realpath nor readlink -f is everywhere, and they differ on what does not exist yet.
 start=$PWD
 for path; do
@@ -33,5 +32,5 @@ for path; do
 			path=${path%/*}/
 		fi
 	done
-	printf '%s\0' "$real"
+	say real "$real"
 done

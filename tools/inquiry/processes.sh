@@ -1,5 +1,4 @@
-# shellcheck shell=sh
-# Prints "pid, age and command line" on one line for each of the given processes that is still there.
+# Gives the id, age and command line of each of the given processes that is still there.
 for pid; do
 	if shown=$(ps -o etime= -o args= -p "$pid" 2>/dev/null) && [ -n "$shown" ]; then
 		:
@@ -8,6 +7,5 @@ for pid; do
 	else
 		continue
 	fi
-	printf '%s %s' "$pid" "$shown" | tr '\n' ' '
-	echo
+	say process "$pid $shown"
 done

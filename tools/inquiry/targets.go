@@ -8,13 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
 	"ssh-mcp/tools/policy/guard"
 )
 
 //go:embed processes.sh
-var processesScript shell.Source
+var processesSource shell.Source
+
+var processesScript = script.New[operands]("processes", processesSource)
 
 // maxTargets is the most that a caller can be asked to confirm by name.
 const maxTargets = 200
@@ -72,7 +75,7 @@ func Targets(ctx context.Context, host *run.Host, stop guard.Stop, env map[strin
 			return nil, errors.New("its lookup prints something other than process ids")
 		}
 		// The lookup's own processes, such as its grep, have ended by now and drop out.
-		found, err = output(ctx, host, host.Script(processesScript, names...))
+		found, err = describeProcesses(ctx, host, names)
 	default:
 		found = strings.Join(names, "\n")
 	}
@@ -85,4 +88,14 @@ func Targets(ctx context.Context, host *run.Host, stop guard.Stop, env map[strin
 		targets = append(targets, Target{strings.TrimPrefix(name, "/"), fmt.Sprintf("%.120s", strings.TrimSpace(detail))})
 	}
 	return targets, nil
+}
+
+// describeProcesses returns a line for each of the processes that is still there.
+func describeProcesses(ctx context.Context, host *run.Host, pids []string) (string, error) {
+	reply, err := ask(ctx, host, processesScript.With(operands{pids}))
+	var lines strings.Builder
+	for _, record := range reply {
+		lines.WriteString(strings.ReplaceAll(record.Body, "\n", " ") + "\n")
+	}
+	return lines.String(), err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,8 +16,8 @@ import (
 // stallAfter ends untimed work that shows no progress.
 const stallAfter = 120 * time.Second
 
-// link is what both back ends know of their host.
-type link struct {
+// access is one call's way to a host's files: what both back ends share.
+type access struct {
 	host    *run.Host
 	untimed bool
 	// note adds a note to the call's result. It is never nil.
@@ -27,56 +28,55 @@ type link struct {
 	lastSign atomic.Int64
 }
 
-func newLink(host *run.Host, options Options) *link {
-	l := &link{host: host, untimed: options.Untimed, note: options.Note}
-	if l.note == nil {
-		l.note = func(string) {}
+func newAccess(host *run.Host, options Options) *access {
+	a := &access{host: host, untimed: options.Untimed, note: options.Note}
+	if a.note == nil {
+		a.note = func(string) {}
 	}
-	switch quick, _ := l.hashers(); {
+	switch {
 	case host.Way == run.Verbatim:
-		l.noSum = "the host offers only SFTP, which cannot hash a file"
-	case quick == "":
-		l.noSum = "the host has none of sha256sum, openssl, shasum and sha256"
+		a.noSum = "the host offers only SFTP, which cannot hash a file"
+	case a.hashers().quick == "":
+		a.noSum = "the host has none of sha256sum, openssl, shasum and sha256"
 	}
-	return l
+	return a
 }
 
-// hashers returns the command that starts soonest and the one that hashes fastest.
-func (l *link) hashers() (quick, bulk string) {
-	if l.noSum != "" {
-		return "", ""
+func (a *access) hashers() (h hashers) {
+	if a.noSum != "" {
+		return h
 	}
 	const openssl = "openssl dgst -sha256 -r"
-	for _, hasher := range [][2]string{{"shasum", "shasum -a 256"}, {"openssl", openssl}, {"sha256", "sha256 -r"}, {"sha256sum", "sha256sum"}} {
-		if l.host.Has(hasher[0]) {
-			quick = hasher[1]
+	for _, command := range []string{"shasum -a 256", openssl, "sha256 -r", "sha256sum"} {
+		if program, _, _ := strings.Cut(command, " "); a.host.Has(program) {
+			h = hashers{command, command}
 		}
 	}
-	if l.host.Has("openssl") {
-		return quick, openssl
+	if a.host.Has("openssl") {
+		h.bulk = openssl
 	}
-	return quick, quick
+	return h
 }
 
-func (l *link) Hashes() bool { return l.noSum == "" }
+func (a *access) Hashes() bool { return a.noSum == "" }
 
-func (l *link) WhyNoSum() string {
-	if l.noSum == "" {
+func (a *access) WhyNoSum() string {
+	if a.noSum == "" {
 		return "the host's hash program gave no answer"
 	}
-	return l.noSum
+	return a.noSum
 }
 
-func (l *link) Alive() { l.lastSign.Store(time.Now().UnixNano()) }
+func (a *access) Alive() { a.lastSign.Store(time.Now().UnixNano()) }
 
 var errStalled = fmt.Errorf("there was no progress for %v", stallAfter)
 
 // watch returns a context that ends when untimed work stalls.
-func (l *link) watch(ctx context.Context) (context.Context, context.CancelFunc) {
+func (a *access) watch(ctx context.Context) (context.Context, context.CancelFunc) {
 	watched, end := context.WithCancelCause(ctx)
-	if l.Alive(); l.untimed {
+	if a.Alive(); a.untimed {
 		go func() {
-			for quiet := time.Duration(0); quiet < stallAfter; quiet = time.Since(time.Unix(0, l.lastSign.Load())) {
+			for quiet := time.Duration(0); quiet < stallAfter; quiet = time.Since(time.Unix(0, a.lastSign.Load())) {
 				select {
 				case <-watched.Done():
 					return

@@ -1,54 +1,22 @@
 package files
 
 import (
-	"bufio"
 	"context"
-	"crypto/rand"
-	"embed"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"ssh-mcp/internal/panics"
+	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/shell"
 )
 
-//go:embed *.sh
-var scripts embed.FS
-
-// source joins script files. Comments and indents are dropped, since a shell reads a request a byte at a time.
-func source(names ...string) shell.Source {
-	var text strings.Builder
-	for _, name := range append([]string{"common"}, names...) {
-		file, err := scripts.ReadFile(name + ".sh")
-		if err != nil {
-			panic(err)
-		}
-		for line := range strings.Lines(string(file)) {
-			if line = strings.TrimLeft(line, "\t"); line != "\n" && !strings.HasPrefix(line, "#") {
-				text.WriteString(line)
-			}
-		}
-	}
-	return shell.Source(text.String())
-}
-
-// inputs turns named values into the arguments that common.sh's function of that name takes.
-func inputs(values map[string]string) (args []string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		args = append(args, name+"="+values[name])
-	}
-	return args
-}
-
-// script is one of our scripts, running.
-type script struct {
+// running is one of our scripts while it runs.
+type running struct {
 	records
-	link   *link
+	marker string
+	access *access
 	output *io.PipeReader
 	// input is nil unless the script takes requests.
 	input *io.PipeWriter
@@ -58,7 +26,7 @@ type script struct {
 	inputErr error
 	stop     context.CancelFunc
 	// tag is the current record's, and refusal the word of a failure.
-	tag     byte
+	tag     string
 	refusal string
 	// complete is set once all of the output has arrived.
 	complete bool
@@ -73,48 +41,41 @@ type script struct {
 	stderr  stderrTail
 }
 
-// invocation is a script with what it is given.
-type invocation struct {
-	files []string
-	args  []string
-	input []byte
-	// talks keeps stdin open for [script.send].
-	talks bool
-	// named asks for the names of owners and groups.
-	named bool
+func (a *access) isBSD() bool {
+	return a.host.OS == "Darwin" || a.host.OS == "DragonFly" || strings.HasSuffix(a.host.OS, "BSD")
 }
 
-func (l *link) isBSD() bool {
-	return l.host.OS == "Darwin" || l.host.OS == "DragonFly" || strings.HasSuffix(l.host.OS, "BSD")
+// start runs a script whose stdin is input.
+func (a *access) start(ctx context.Context, call script.Call, input []byte) *running {
+	cmd := a.host.Call(call)
+	cmd.Input = input
+	return a.launch(ctx, call, cmd, false)
 }
 
-func (l *link) start(ctx context.Context, call invocation) *script {
-	// The marker travels in halves, so that no log or process list that a script may read holds it.
-	head, tail := rand.Text()[:10], rand.Text()[:10]
-	flag := "-c"
-	if l.isBSD() {
-		flag = "-f"
-	}
-	quick, bulk := l.hashers()
-	cmd := l.host.Script(source(call.files...), append([]string{head, tail, flag, entryFormat(l.isBSD(), call.named), quick, bulk}, call.args...)...)
-	if l.untimed {
+// converse runs a script whose stdin stays open for [running.send].
+func (a *access) converse(ctx context.Context, call script.Call) *running {
+	return a.launch(ctx, call, a.host.Call(call), true)
+}
+
+func (a *access) launch(ctx context.Context, call script.Call, cmd run.Command, talks bool) *running {
+	if a.untimed {
 		cmd.Timeout = 0
 	}
 	output, stdout := io.Pipe()
-	s := &script{link: l, output: output, done: make(chan struct{})}
-	s.records = records{from: bufio.NewReaderSize(output, 64<<10), marker: []byte(head + tail)}
-	alive := Tap(func(int64) { l.Alive() })
-	cmd.Input, cmd.Stdout, cmd.Stderr = call.input, io.MultiWriter(alive, stdout), &s.stderr
+	s := &running{access: a, output: output, done: make(chan struct{})}
+	s.records, s.marker = records{call.Reader(output)}, call.Marker
+	alive := Tap(func(int64) { a.Alive() })
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(alive, stdout), &s.stderr
 	stdin, input := io.Pipe()
-	if call.talks {
+	if talks {
 		cmd.Stream, s.input = io.TeeReader(stdin, alive), input
 	}
-	ctx, s.stop = l.watch(ctx)
+	ctx, s.stop = a.watch(ctx)
 	go func() {
 		defer close(s.done)
 		s.result.Outcome = run.Unknown
 		s.err = panics.Catch(func() (err error) {
-			s.result, err = l.host.Run(ctx, cmd)
+			s.result, err = a.host.Run(ctx, cmd)
 			return err
 		})
 		s.stalled = errors.Is(context.Cause(ctx), errStalled)
@@ -137,21 +98,21 @@ func (t *stderrTail) Write(p []byte) (int, error) {
 func (t *stderrTail) String() string { return strings.TrimSpace(string(t.data)) }
 
 // more steps to the next record, and reports false at the end of an answer or of the script.
-func (s *script) more() bool {
+func (s *running) more() bool {
 	for {
-		switch tag := s.next(); tag {
+		switch tag := s.Next(); tag {
 		case tagPulse:
 			continue
 		case tagBackup:
-			note := backupNote(s.text())
+			note := backupNote(s.Text())
 			s.notes = append(s.notes, note)
-			s.link.note(note)
+			s.access.note(note)
 			continue
 		case tagFailure:
-			s.refusal = s.text()
+			s.refusal = s.Text()
 		case tagExit:
 			s.complete = true
-		case 0:
+		case "":
 		default:
 			s.tag = tag
 			return tag != tagEnd
@@ -162,7 +123,7 @@ func (s *script) more() bool {
 
 // send queues a writer of the script's stdin. It does not wait, since the script may be waiting to
 // be heard. If write fails, the script is stopped and fails with that error.
-func (s *script) send(write func(to io.Writer) error) {
+func (s *running) send(write func(to io.Writer) error) {
 	previous, sent := s.sent, make(chan struct{})
 	s.sent = sent
 	go func() {
@@ -180,25 +141,25 @@ func (s *script) send(write func(to io.Writer) error) {
 }
 
 // endInput closes stdin after all that is queued.
-func (s *script) endInput() {
+func (s *running) endInput() {
 	if s.input != nil {
 		s.send(func(io.Writer) error { return s.input.Close() })
 	}
 }
 
 // wait lets the script end, and returns its failure.
-func (s *script) wait() error {
+func (s *running) wait() error {
 	s.endInput()
-	for !s.atEnd() {
+	for !s.AtEnd() {
 		s.more()
 	}
 	s.join()
 	switch {
 	case (s.stalled || s.result.Outcome == run.TimedOut) && s.tag == tagHash && s.result.Signal != "":
-		s.link.noSum = "the host's hashing timed out"
+		s.access.noSum = "the host's hashing timed out"
 		return errUnhashed
 	case s.refusal == "unhashed":
-		s.link.noSum = s.link.WhyNoSum()
+		s.access.noSum = s.access.WhyNoSum()
 		return errUnhashed
 	case s.inputErr != nil:
 		return s.inputErr
@@ -219,34 +180,29 @@ func (s *script) wait() error {
 }
 
 // neverRan reports, after wait, whether it is proved that the script did not start.
-func (s *script) neverRan() bool { return s.result.Outcome == run.NotRun }
+func (s *running) neverRan() bool { return s.result.Outcome == run.NotRun }
 
 // cutShort says what ended a script early. What run says of it is about commands, not files.
-func (s *script) cutShort() error {
+func (s *running) cutShort() error {
 	switch {
 	case s.stalled:
 		return errStalled
 	case s.result.Outcome == run.TimedOut:
-		return fmt.Errorf("it timed out after %v; timeout allows more", s.link.host.Timeout)
+		return fmt.Errorf("it timed out after %v; timeout allows more", s.access.host.Timeout)
 	case s.result.Outcome == run.Cancelled:
 		return errors.New("the call was cancelled")
 	}
 	return errors.New("the connection was lost, or the host stopped answering")
 }
 
-func (s *script) atEnd() bool {
-	_, err := s.from.Peek(1)
-	return err != nil
-}
-
 // abort stops a script whose output is no longer wanted.
-func (s *script) abort() {
+func (s *running) abort() {
 	s.stop()
 	_ = s.output.Close()
 	s.join()
 }
 
-func (s *script) join() {
+func (s *running) join() {
 	<-s.done
 	s.stop()
 	if s.sent != nil {

@@ -1,0 +1,179 @@
+package files
+
+import (
+	"embed"
+	"strings"
+
+	"ssh-mcp/internal/script"
+)
+
+//go:embed *.sh
+var scriptFiles embed.FS
+
+var (
+	parts = script.Files(scriptFiles)
+	// committing is what a script that puts files in place starts with.
+	committing = script.Word + parts("common", "stage", "lock", "commit")
+
+	statScript    = script.New[entryInputs]("stat", parts("common", "entry", "backups", "stat"))
+	deleteScript  = script.New[entryInputs]("delete", parts("common", "entry", "delete"))
+	mkdirScript   = script.New[mkdirInputs]("mkdir", parts("common", "mkdir"))
+	sumScript     = script.New[sumInputs]("sum", parts("common", "digest", "sum"))
+	discardScript = script.New[pathInputs]("discard", parts("common"), `rm -f "$path/part" && rmdir "$path"`)
+	readScript    = script.New[readInputs]("read", parts("common", "entry", "backups", "read"))
+	listScript    = script.New[listInputs]("list", parts("common", "entry", "walk", "list"))
+	sumsScript    = script.New[sumsInputs]("sums", parts("common", "digest", "serve", "sums"))
+	receiveScript = script.New[receiveInputs]("receive", parts("common", "digest", "stage", "backups", "target", "receive"))
+	putScript     = script.New[putInputs]("put", committing, parts("digest", "backups", "target", "put"))
+
+	sourceScript = script.New[sourceInputs]("source",
+		parts("common", "entry", "digest", "walk", "backups", "serve", "tree", "source"))
+	destinationScript = script.New[destinationInputs]("destination",
+		committing, parts("entry", "digest", "walk", "serve", "tree", "destination"))
+
+	linksProgram = script.Inner("read links", parts("links"))
+)
+
+// pathInputs are those of a script about one path.
+type pathInputs struct {
+	// statFlag is the option by which the host's stat takes a format.
+	statFlag string `sh:"flag"`
+	path     string `sh:"path"`
+}
+
+func (a *access) pathInputs(path string) pathInputs {
+	if a.isBSD() {
+		return pathInputs{"-f", path}
+	}
+	return pathInputs{"-c", path}
+}
+
+// entryInputs are those of a script that describes files.
+type entryInputs struct {
+	pathInputs
+	fields string `sh:"fields"`
+}
+
+// entryInputs asks for the names of owners and groups if named is set.
+func (a *access) entryInputs(path string, named bool) entryInputs {
+	return entryInputs{a.pathInputs(path), entryFormat(a.isBSD(), named)}
+}
+
+type mkdirInputs struct {
+	pathInputs
+	parents bool `sh:"parents"`
+}
+
+type sumInputs struct {
+	pathInputs
+	hasher string `sh:"hasher"`
+	length int64  `sh:"length"`
+}
+
+type readInputs struct {
+	statFlag string   `sh:"flag"`
+	fields   string   `sh:"fields"`
+	line     int64    `sh:"line"`
+	offset   int64    `sh:"offset"`
+	length   int64    `sh:"length"`
+	paths    []string `sh:"@"`
+}
+
+// walkInputs are the tests of walk.sh. One that is empty admits everything.
+type walkInputs struct {
+	// prune has patterns with slashes between them.
+	prune string `sh:"prune"`
+	name  string `sh:"name"`
+	kind  string `sh:"kind"`
+	least string `sh:"least"`
+	most  string `sh:"most"`
+	newer string `sh:"newer"`
+	// links is linksProgram.
+	links string `sh:"links_program"`
+}
+
+func (q Query) walkInputs() walkInputs {
+	size := func(bytes *int64) string {
+		if bytes == nil {
+			return ""
+		}
+		return itoa(*bytes)
+	}
+	kind := map[Kind]string{File: "f", Dir: "d", Link: "l"}[q.Kind]
+	return walkInputs{strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer, linksProgram}
+}
+
+type listInputs struct {
+	entryInputs
+	walkInputs
+	depth int `sh:"depth"`
+}
+
+// hashers are the commands that print a SHA-256. They are empty if the host is not to hash.
+type hashers struct {
+	// quick starts soonest, and bulk hashes fastest.
+	quick string `sh:"hasher"`
+	bulk  string `sh:"bulk"`
+}
+
+type sumsInputs struct {
+	pathInputs
+	hashers
+}
+
+type sourceInputs struct {
+	entryInputs
+	walkInputs
+	hashers
+	small int `sh:"small"`
+}
+
+type destinationInputs struct {
+	entryInputs
+	walkInputs
+	hashers
+	// key is how the names of the tree's stages start.
+	key         string `sh:"key"`
+	lockSeconds int    `sh:"lock_wait"`
+}
+
+// targetInputs are those of both scripts that write one file. Its path may be a link to the file.
+type targetInputs struct {
+	pathInputs
+	// key is how the names of the file's stages start, and identity is shared by the stages of one content.
+	key       string    `sh:"key"`
+	identity  string    `sh:"identity"`
+	placement Placement `sh:"placement"`
+	exclusive bool      `sh:"exclusive"`
+	// expect, if set, is the sum that the file must have.
+	expect string `sh:"expect"`
+}
+
+type receiveInputs struct {
+	targetInputs
+	hasher string `sh:"hasher"`
+}
+
+// putInputs that are empty ask for nothing.
+type putInputs struct {
+	targetInputs
+	hasher string `sh:"hasher"`
+	// expectBy is the program that gives expect, if that is no SHA-256.
+	expectBy string `sh:"expect_by"`
+	// received is the stage that receive.sh left. Without one, the content is on stdin.
+	received string `sh:"received"`
+	// size and sum are the content's.
+	size int64  `sh:"size"`
+	sum  string `sh:"sum"`
+	// mode and owner are for chmod and chown.
+	mode  string `sh:"mode"`
+	owner string `sh:"owner"`
+	// These are an upload's source's. The time is for touch -t.
+	newMode    string `sh:"new_mode"`
+	executable bool   `sh:"executable"`
+	time       string `sh:"time"`
+	// validate is a command that must accept the content.
+	validate    string `sh:"validate"`
+	dryRun      bool   `sh:"dry_run"`
+	lockSeconds int    `sh:"lock_wait"`
+}

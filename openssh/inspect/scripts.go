@@ -1,0 +1,56 @@
+package inspect
+
+import (
+	"embed"
+
+	"ssh-mcp/internal/script"
+	"ssh-mcp/openssh/logs"
+	"ssh-mcp/openssh/shell"
+)
+
+//go:embed *.sh
+var scriptFiles embed.FS
+
+// newProbe assembles the named files, of which the last starts the sections.
+func newProbe[In any](name string, library shell.Source, names ...string) *script.Script[In] {
+	files := script.Files(scriptFiles)
+	return script.New[In](name, files("section"), library, files(names...), "wait\n")
+}
+
+var (
+	snapshotProbe = newProbe[struct{}]("snapshot", logs.JournalScript,
+		"system", "cpu", "disk", "network", "units", "containers", "snapshot")
+	auditProbe = newProbe[auditInputs]("audit", "",
+		"system", "disk", "network", "sshd", "units", "containers", "firewall", "updates", "audit")
+	serviceProbe = newProbe[serviceInputs]("service", logs.JournalScript, "units", "service")
+	tlsProbe     = newProbe[tlsInputs]("tls", "", "tls")
+	usageProbe   = newProbe[usageInputs]("usage", logs.JournalScript, "disk", "containers", "usage")
+
+	heldFilesProgram = script.Inner("held files", script.Files(scriptFiles)("held"))
+)
+
+type auditInputs struct {
+	parts []string `sh:"@"`
+}
+
+type serviceInputs struct {
+	unit string `sh:"service"`
+	// entries is how many of the journal's to give, and since their earliest time or nothing.
+	entries int    `sh:"entries"`
+	since   string `sh:"since"`
+}
+
+type tlsInputs struct {
+	// address has the port too. serverName is the name to ask for, or nothing.
+	address    string `sh:"address"`
+	serverName string `sh:"server_name"`
+	findHook   bool   `sh:"find_hook"`
+}
+
+type usageInputs struct {
+	folders []string `sh:"@"`
+	// rows is how many to keep for each folder.
+	rows int `sh:"rows"`
+	// heldFiles is heldFilesProgram.
+	heldFiles string `sh:"held_program"`
+}

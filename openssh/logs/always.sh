@@ -1,0 +1,4 @@
+# Stands in for since.sh in a search of all times.
+set_cutoff() { cutoff=; }
+is_too_old() { false; }
+search_text() { on_text find_capped; }

@@ -1,0 +1,30 @@
+package run
+
+import (
+	"strings"
+	"testing"
+
+	"ssh-mcp/fixtures"
+)
+
+// Each request is checked after ssh's argument, which is the line that reads it.
+func TestFramesPassShellcheck(t *testing.T) {
+	t.Parallel()
+	host := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/bash", sh: "/bin/sh", seesProcesses: true}}
+	dropbear := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/ash", sh: "/bin/sh", dropbear: true, programs: []string{"dd"}}}
+	place := Place{Dir: "/srv", Env: map[string]string{"A": "b"}}
+	for name, f := range map[string]frame{
+		"plain":    {host: host, cmd: Command{Text: "id"}},
+		"input":    {host: host, cmd: Command{Text: "cat\nid", Input: []byte("text")}.At(place)},
+		"stream":   {host: host, cmd: Command{Text: "cat", Stream: strings.NewReader("text")}},
+		"terminal": {host: dropbear, cmd: Command{Text: "id", TTY: true}},
+		"doas":     {host: dropbear, cmd: Command{Text: "id"}.At(place), how: doasShell},
+	} {
+		f.nonce = "NONCE"
+		argument, err := f.argument()
+		fixtures.Must(t, err)
+		launch, _, err := f.launch()
+		fixtures.Must(t, err)
+		fixtures.Shellcheck(t, name, argument+"\n"+f.request(launch, 1))
+	}
+}

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"ssh-mcp/openssh/internal/local"
+	"ssh-mcp/openssh/internal/sshlog"
 )
 
 // Channel is one running ssh that the server has accepted. It must be closed or abandoned.
@@ -18,7 +21,7 @@ type Channel struct {
 	// their end: a master holds them, so they can outlive the process.
 	Stdin, Stdout, Stderr *os.File
 
-	link   *link
+	entry  *poolEntry
 	master *master // nil where the channel logged in by itself
 	cmd    *exec.Cmd
 	// underSFTP is set where cmd is sftp, and ssh its child.
@@ -36,18 +39,18 @@ type Channel struct {
 }
 
 // prepare makes a channel for spec whose process has not been started. sshArgs end before spec's own.
-func (l *link) prepare(spec Spec, logPath string, sshArgs []string) (*Channel, error) {
+func (e *poolEntry) prepare(spec Spec, logPath string, sshArgs []string) (*Channel, error) {
 	ctx, kill := context.WithCancel(context.Background())
-	cmd, err := l.client.Command(ctx, "ssh", append(sshArgs, spec.args(l.config.Target.Host)...)...)
+	cmd, err := e.client.Command(ctx, "ssh", append(sshArgs, spec.args(e.host())...)...)
 	if err == nil && spec.SFTP != nil {
-		cmd, err = l.client.underSFTP(ctx, cmd, spec.SFTP)
+		cmd, err = e.client.underSFTP(ctx, cmd, spec.SFTP)
 	}
 	if err != nil {
 		kill()
 		return nil, err
 	}
 	cmd.Env = append(cmd.Env, spec.Env...)
-	return &Channel{link: l, cmd: cmd, underSFTP: spec.SFTP != nil, kill: kill, logPath: logPath, done: make(chan struct{})}, nil
+	return &Channel{entry: e, cmd: cmd, underSFTP: spec.SFTP != nil, kill: kill, logPath: logPath, done: make(chan struct{})}, nil
 }
 
 // launch connects the process's streams and starts it by calling start.
@@ -59,11 +62,11 @@ func (ch *Channel) launch(spec Spec, start func() error) (err error) {
 	}()
 	if spec.Terminal != nil {
 		ch.cmd.Stdin, ch.cmd.Stdout, ch.cmd.Stderr = spec.Terminal, spec.Terminal, spec.Terminal
-		controlledByStdin(ch.cmd)
+		local.ControlledByStdin(ch.cmd)
 	} else {
-		stdin, ourStdin, stdinErr := newPipe()
-		ourStdout, stdout, stdoutErr := newPipe()
-		ourStderr, stderr, stderrErr := newPipe()
+		stdin, ourStdin, stdinErr := local.NewPipe()
+		ourStdout, stdout, stdoutErr := local.NewPipe()
+		ourStderr, stderr, stderrErr := local.NewPipe()
 		defer func() { _, _, _ = stdin.Close(), stdout.Close(), stderr.Close() }()
 		ch.Stdin, ch.Stdout, ch.Stderr = ourStdin, ourStdout, ourStderr
 		if err := errors.Join(stdinErr, stdoutErr, stderrErr); err != nil {
@@ -76,16 +79,13 @@ func (ch *Channel) launch(spec Spec, start func() error) (err error) {
 	}
 	go func() {
 		_ = ch.cmd.Wait()
-		ch.finalLog = readLog(ch.logPath)
+		ch.finalLog = sshlog.Read(ch.logPath)
 		if ch.atExit != nil {
 			ch.atExit()
 		}
 		close(ch.done)
 		if !strings.Contains(ch.finalLog, refusalWords) {
-			select {
-			case ch.link.freed <- struct{}{}:
-			default:
-			}
+			ch.entry.queue.Freed()
 		}
 	}()
 	return nil
@@ -96,7 +96,7 @@ func (ch *Channel) log() string {
 	if ch.exited() {
 		return ch.finalLog
 	}
-	return readLog(ch.logPath)
+	return sshlog.Read(ch.logPath)
 }
 
 // Done is closed when the local process has exited.
@@ -129,7 +129,7 @@ func (ch *Channel) ExitCode() int {
 // It did not if the link was lost or the command died of a signal.
 func (ch *Channel) ReportedExit() bool {
 	code := ch.ExitCode()
-	if code != 255 && !killLeavesExitCode {
+	if code != 255 && !local.KillLeavesExitCode {
 		return code >= 0
 	}
 	log, status := ch.log(), strconv.Itoa(code)+"\n"
@@ -146,12 +146,12 @@ func (ch *Channel) EndedInOrder() bool {
 	if ch.master == nil {
 		return strings.Contains(ch.log(), "rtype exit-signal")
 	}
-	return ch.ExitCode() == 255 && ch.link.check(ch.master) != 0
+	return ch.ExitCode() == 255 && ch.entry.check(ch.master) != 0
 }
 
 // MasterGone reports whether the channel's master has stopped listening.
 func (ch *Channel) MasterGone() bool {
-	return ch.master != nil && (!ch.master.inPlace() || !listens(ch.master.socket))
+	return ch.master != nil && (!ch.master.inPlace() || !local.Listens(ch.master.socket))
 }
 
 // Close closes the streams and ends the local process. That does not stop a remote command,
@@ -168,9 +168,12 @@ func (ch *Channel) Close() {
 		_, _, _ = ch.Stdin.Close(), ch.Stdout.Close(), ch.Stderr.Close()
 		if ch.underSFTP {
 			// It may have changed an rc file that their shells have read.
-			ch.link.dropSpares()
+			ch.entry.spares.Drop()
 		}
-		if started && !ch.link.client.spawn(ch.reap) {
+		if !started {
+			return
+		}
+		if inBackground := ch.entry.client.spawn(ch.reap); !inBackground {
 			ch.reap()
 		}
 	})
@@ -205,7 +208,7 @@ func (ch *Channel) Abandon() {
 		for _, output := range []*os.File{ch.Stdout, ch.Stderr} {
 			drain := exec.CommandContext(context.Background(), "cat")
 			drain.Stdin = output
-			detach(drain)
+			local.Detach(drain)
 			if drain.Start() == nil {
 				go func() { _ = drain.Wait() }()
 			}

@@ -12,13 +12,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
+
+	"ssh-mcp/openssh/internal/agent"
+	"ssh-mcp/openssh/internal/folders"
+	"ssh-mcp/openssh/internal/local"
+	"ssh-mcp/openssh/internal/login"
+	"ssh-mcp/openssh/internal/target"
 )
 
 // Options are the operator's choices. The zero value of each is its default, but for Persist.
@@ -46,33 +47,45 @@ type Options struct {
 
 // Client is safe for concurrent use. It touches nothing until it is first used.
 type Client struct {
-	options Options
-	log     *slog.Logger
-	folders func() (*folders, error)
-	pool    pool
-	gates   gates
-	configs configCache
+	options  Options
+	programs local.Programs
+	folders  func() (*folders.Folders, error)
+	resolver *target.Resolver
+	agents   agent.Finder
+	logins   *login.Starter
+	pool     pool
 
 	// life ends at Close, and with it every login and spare in the background.
-	life       context.Context //nolint:containedctx // It is the client's lifetime, not a request's.
-	end        context.CancelFunc
+	life context.Context //nolint:containedctx // It is the client's lifetime, not a request's.
+	end  context.CancelFunc
+
+	// mu guards made, and keeps background from growing once life has ended.
 	mu         sync.Mutex
 	background sync.WaitGroup
-	made       *folders
+	made       *folders.Folders
 }
 
 // NewClient returns a client that must be closed.
 func NewClient(options Options) *Client {
 	options.PoolSize = cmp.Or(options.PoolSize, 100)
-	c := &Client{options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	c := &Client{options: options, programs: local.Programs{SSH: options.SSH}}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.folders = sync.OnceValues(func() (*folders, error) {
-		made, err := makeFolders(options)
+	c.folders = sync.OnceValues(func() (*folders.Folders, error) {
+		made, err := folders.Open(options.ControlDir, !options.NoMultiplex)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.made = made
 		return made, err
 	})
+	c.agents = agent.Finder{Programs: c.programs, ScratchDir: c.ScratchDir}
+	c.resolver = &target.Resolver{
+		Programs: c.programs, ConfigFile: options.ConfigFile, StrictHostKey: options.StrictHostKey, Folders: c.folders,
+		AgentEnv: func(ctx context.Context) []string { return c.agents.Find(ctx).Env() },
+	}
+	c.logins = &login.Starter{
+		Resolver: c.resolver, Agents: c.agents, ProfilesFile: options.ProfilesFile, ControlDir: options.ControlDir,
+		OneCall: options.OneCall, Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+	}
 	return c
 }
 
@@ -88,13 +101,13 @@ func (c *Client) Close() {
 	c.background.Wait()
 	if c.options.Persist == 0 {
 		var stopping sync.WaitGroup
-		for _, link := range c.pool.all() {
-			stopping.Go(link.retireCurrent)
+		for _, entry := range c.pool.all() {
+			stopping.Go(entry.retireCurrent)
 		}
 		stopping.Wait()
 	}
 	if made != nil {
-		made.close()
+		made.Close()
 	}
 }
 
@@ -107,76 +120,4 @@ func (c *Client) spawn(work func()) bool {
 	}
 	c.background.Go(work)
 	return true
-}
-
-// ScratchDir returns a private folder that is removed when the client closes, or, after a crash,
-// by the next client.
-func (c *Client) ScratchDir() (string, error) {
-	folders, err := c.folders()
-	if err != nil {
-		return "", err
-	}
-	if c.life.Err() == nil {
-		// A cleaner of temporary files may have taken it.
-		_ = os.MkdirAll(folders.scratch, 0o700)
-	}
-	return folders.scratch, nil
-}
-
-// Program returns the path of an OpenSSH program, such as "ssh" or "ssh-add".
-func (c *Client) Program(name string) (string, error) {
-	ssh, err := exec.LookPath(cmp.Or(c.options.SSH, "ssh"))
-	if name == "ssh" && err == nil {
-		return ssh, nil
-	}
-	if err == nil {
-		if sibling, err := exec.LookPath(filepath.Join(filepath.Dir(ssh), name)); err == nil {
-			return sibling, nil
-		}
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	} else {
-		name = cmp.Or(c.options.SSH, "ssh")
-	}
-	return "", &Error{
-		Cause:   CauseNoClient,
-		Problem: "the OpenSSH program " + name + " was not found (PATH is " + os.Getenv("PATH") + ")",
-		Next:    "Install the OpenSSH client, or set SSH_MCP_SSH to the path of ssh.",
-	}
-}
-
-// Command prepares an OpenSSH program to run apart from this process's terminal and signals.
-// When ctx ends, the program is killed with the children that it started, such as a ProxyCommand.
-func (c *Client) Command(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
-	path, err := c.Program(name)
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Env = environment()
-	cmd.WaitDelay = time.Second
-	detach(cmd)
-	return cmd, nil
-}
-
-// Home returns the folder that ssh means by ~: the password database's, whatever HOME says.
-var Home = sync.OnceValue(func() string {
-	if account, err := user.Current(); err == nil && account.HomeDir != "" {
-		return account.HomeDir
-	}
-	home, _ := os.UserHomeDir()
-	return home
-})
-
-// ExpandHome makes a local path that starts with ~ absolute, as the user's shell would.
-func ExpandHome(path string) string {
-	if path != "~" && !strings.HasPrefix(path, "~/") && !strings.HasPrefix(path, "~"+string(filepath.Separator)) {
-		return path
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		home = Home()
-	}
-	return home + path[1:]
 }

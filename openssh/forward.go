@@ -3,12 +3,13 @@ package openssh
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
-	"os"
 	"regexp"
 	"strings"
 	"time"
+
+	"ssh-mcp/openssh/internal/failure"
+	"ssh-mcp/openssh/internal/local"
 )
 
 // holdCheck is how often a hold looks whether its master has been replaced.
@@ -39,25 +40,12 @@ func (e *ForwardError) Error() string {
 var openFailure = regexp.MustCompile(`(?m)^channel \d+: open failed: ([^\r\n]*)`)
 
 // forwardRefusal takes the server's reason from the log of the ssh that holds the connection.
-func (l *link) forwardRefusal(spec Spec, log string) *ForwardError {
-	refusal := &ForwardError{Host: l.config.Target.Host, Address: spec.Forward}
+func (e *poolEntry) forwardRefusal(spec Spec, log string) *ForwardError {
+	refusal := &ForwardError{Host: e.host(), Address: spec.Forward}
 	if found := openFailure.FindAllStringSubmatch(log, -1); found != nil {
 		refusal.Words = found[len(found)-1][1]
 	}
 	return refusal
-}
-
-// readLogEnd returns the last lines of a log that may be long.
-func readLogEnd(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	// A shorter file stays at its start.
-	_, _ = file.Seek(-16<<10, io.SeekEnd)
-	text, _ := io.ReadAll(io.LimitReader(file, maxLogRead))
-	return string(text)
 }
 
 // forwardConfirmed is what an ssh that logged in by itself logs when the host has connected a forward.
@@ -65,13 +53,13 @@ const forwardConfirmed = ": open confirm "
 
 // awaitForward waits until the host has answered a forward that logged in by itself. Only the log tells that,
 // so where it cannot be read yet, the channel is returned unconfirmed.
-func (l *link) awaitForward(ctx context.Context, ch *Channel, spec Spec) (*Channel, error) {
+func (e *poolEntry) awaitForward(ctx context.Context, ch *Channel, spec Spec) (*Channel, error) {
 	if ch.log() == "" {
 		ch.unconfirmed = spec.Forward
 		return ch, nil
 	}
 	connected := false
-	ch.poll(ctx, func() bool {
+	local.Poll(ctx, ch.done, func() bool {
 		connected = strings.Contains(ch.log(), forwardConfirmed)
 		return connected
 	})
@@ -80,9 +68,9 @@ func (l *link) awaitForward(ctx context.Context, ch *Channel, spec Spec) (*Chann
 	}
 	defer ch.Close()
 	if ctx.Err() != nil {
-		return nil, waitEnded(ctx, l.config.Target, CauseTimedOut, "the host was connecting to "+spec.Forward, "")
+		return nil, failure.WaitEnded(ctx, e.host(), CauseTimedOut, "the host was connecting to "+spec.Forward, "")
 	}
-	return nil, l.forwardRefusal(spec, ch.log())
+	return nil, e.forwardRefusal(spec, ch.log())
 }
 
 // ConfirmForward returns nil if the host connected the channel to its address, and a [*ForwardError] if it refused.
@@ -98,7 +86,7 @@ func (ch *Channel) ConfirmForward(ctx context.Context) error {
 	case strings.Contains(ch.log(), forwardConfirmed):
 		return nil
 	case openFailure.MatchString(ch.log()):
-		return ch.link.forwardRefusal(Spec{Forward: ch.unconfirmed}, ch.log())
+		return ch.entry.forwardRefusal(Spec{Forward: ch.unconfirmed}, ch.log())
 	}
 	return ErrUnconfirmed
 }
@@ -119,7 +107,7 @@ func (c *Conn) HoldMaster(ctx context.Context) {
 	ticker := time.NewTicker(holdCheck)
 	defer ticker.Stop()
 	for {
-		if m := c.link.currentMaster(); m != held {
+		if m := c.entry.currentMaster(); m != held {
 			_ = release()
 			// A hold on the user's own master would keep their terminal from logging out.
 			if held = m; m != nil && !m.borrowed {
@@ -134,12 +122,4 @@ func (c *Conn) HoldMaster(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// IsRejection reports whether err is a login that will fail the same way until someone acts, and that
-// servers ban for when it is repeated.
-func IsRejection(err error) bool {
-	failure, ok := errors.AsType[*Error](err)
-	// A server that is restarting hangs up early too.
-	return ok && failure.Cause.countsAgainstUs() && failure.Cause != CauseClosedEarly
 }

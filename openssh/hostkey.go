@@ -1,55 +1,16 @@
 package openssh
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
 	"strings"
+
+	"ssh-mcp/openssh/internal/diagnose"
+	"ssh-mcp/openssh/internal/login"
+	"ssh-mcp/openssh/internal/sshlog"
+	"ssh-mcp/openssh/internal/target"
 )
-
-var (
-	offendingKey = regexp.MustCompile(`(?m)^Offending (?:\S+ key|key for IP) in (.*:\d+)$`)
-	sentKey      = regexp.MustCompile(`sent by the remote host is\s+(SHA256:[A-Za-z0-9+/]+)`)
-	dialled      = regexp.MustCompile(`(?m)^debug1: Connecting to \S+ \[(\S+)\] port`)
-)
-
-// shownKey returns the type and fingerprint of the server's key, or as much of that as is known.
-func (l leg) shownKey() string {
-	return cmp.Or(lastMatch(serverHostKey, l.text), lastMatch(sentKey, l.text), l.asked.hostKey)
-}
-
-func (l leg) hostKeyFault() *Error {
-	if !l.says("Host key verification failed") {
-		// With checking off, ssh goes on past a changed or revoked key, but no longer with a password.
-		if !l.says(keyChanged, keyRevoked) || !denied.MatchString(l.text) || l.says("Server accepts key") {
-			return nil
-		}
-	}
-	key, name := l.shownKey(), l.at.KnownHostsName()
-	trust := l.client.trustCommand(l.config.Target, fingerprintText.FindString(key))
-	switch {
-	case l.says(keyRevoked, "revoked by file"):
-		return l.fault(CauseRevokedHostKey, "the host key of "+name+" has been revoked: "+key,
-			"Do not connect: the key may be stolen. The host's owner must give it a new one.", l.ssh("-v"))
-	case l.says(keyChanged):
-		problem := "the host key of " + name + " has changed, and is now " + key
-		place := lastMatch(offendingKey, l.text)
-		file := place[:max(0, strings.LastIndexByte(place, ':'))]
-		if slices.Contains(l.at.KnownHostsFiles(), file) {
-			problem += "; the old one is at " + place
-		}
-		return l.fault(CauseChangedHostKey, problem,
-			"Either the host was rebuilt, or someone is intercepting the connection. Only if the user confirms that fingerprint, replace the key with ssh_known_hosts_fix or the command below.", trust)
-	}
-	problem := "the host key of " + name + " is not known: " + cmp.Or(key, "ssh did not show it")
-	if l.says("Certificate invalid: ") {
-		problem = "the host certificate of " + name + " is not valid, and its plain key is not known: " + key
-	}
-	return l.fault(CauseUnknownHostKey, problem, "If that fingerprint is right, add the key with ssh_known_hosts_fix or the command below.", trust)
-}
 
 // Standing is what known_hosts makes of a host's key.
 type Standing string
@@ -96,42 +57,46 @@ func (c *Conn) FetchHostKey(ctx context.Context, hop *Config, key *HostKey) erro
 
 func (c *Conn) meetHostKey(ctx context.Context, hop *Config, files []string, options ...string) (HostKey, error) {
 	// ssh adds a new key to the first file of its list.
-	inbox := c.link.newLogPath()
+	inbox, err := c.entry.Folders.NewLog(c.entry.Note)
+	if err != nil {
+		return HostKey{}, err
+	}
 	defer func() { _ = os.Remove(inbox) }()
 	list := append([]string{inbox}, files...)
 	for i, file := range list {
-		list[i] = quoteOption(escapePercent(file))
+		list[i] = target.QuoteOption(target.EscapePercent(file))
 	}
-	options = append(options, "-o", "UserKnownHostsFile="+strings.Join(list, " "), "-o", "StrictHostKeyChecking=accept-new", "-o", "UpdateHostKeys=no", "-o", "PreferredAuthentications=none")
+	options = append(options, "-o", "UserKnownHostsFile="+strings.Join(list, " "), "-o", "StrictHostKeyChecking=accept-new",
+		"-o", "UpdateHostKeys=no", "-o", "PreferredAuthentications=none")
 	isHop := hop != c.Config
 	if via := hop.Get("proxyjump"); isHop && via != "" {
 		options = append(options, "-J", via)
 	}
-	trial := &link{client: c.link.client, folders: c.link.folders, config: hop}
-	login, err := trial.newLogin(ctx, trial.newLogPath())
+	toHop := login.Connection{Config: hop, Folders: c.entry.Folders, Note: c.entry.Note}
+	ssh, err := c.entry.client.logins.BeginAnonymous(ctx, toHop, "")
 	if err != nil {
 		return HostKey{}, err
 	}
-	e, reached, err := login.try(ctx, "SSH2_MSG_NEWKEYS sent", options...)
+	evidence, reached, err := ssh.Try(ctx, "SSH2_MSG_NEWKEYS sent", options...)
 	if err != nil {
 		return HostKey{}, err
 	}
-	key := HostKey{Standing: KeyKnown, Entry: readLog(inbox), Names: []string{hop.KnownHostsName()}}
-	key.Type, key.Fingerprint, _ = strings.Cut(lastMatch(serverHostKey, e.log), " ")
-	address := lastMatch(dialled, e.log)
-	if !hop.proxied() {
+	key := HostKey{Standing: KeyKnown, Entry: sshlog.Read(inbox), Names: []string{hop.KnownHostsName()}}
+	key.Type, key.Fingerprint, _ = strings.Cut(sshlog.LastMatch(sshlog.HostKey, evidence.Log), " ")
+	address := sshlog.LastMatch(sshlog.Dialled, evidence.Log)
+	if !hop.Proxied() {
 		key.Address = address
 	}
 	if hop.Get("checkhostip") == "yes" && address != "" && address != hop.Get("hostname") {
 		key.Names = append(key.Names, (&Config{Options: map[string][]string{"hostname": {address}, "port": hop.Options["port"]}}).KnownHostsName())
 	}
 	switch {
-	case strings.Contains(e.log, keyChanged):
+	case strings.Contains(evidence.Log, sshlog.KeyChanged):
 		key.Standing = KeyChanged
 	case !reached && ctx.Err() != nil:
-		return key, e.givenUp(ctx)
+		return key, evidence.GivenUp(ctx)
 	case !reached:
-		return key, diagnose(ctx, e)
+		return key, diagnose.Explain(ctx, evidence)
 	case key.Entry != "":
 		key.Standing = KeyUnknown
 	}

@@ -2,19 +2,23 @@ package openssh
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"ssh-mcp/openssh/internal/failure"
+	"ssh-mcp/openssh/internal/folders"
+	"ssh-mcp/openssh/internal/local"
+	"ssh-mcp/openssh/internal/sshlog"
 )
 
 const (
-	// frozenAfter is how long a server may take to answer for a channel before the link counts as frozen.
+	// frozenAfter is how long a server may take to answer for a channel before the connection counts as frozen.
 	frozenAfter = 8 * time.Second
-	// doubtedFrozenAfter is the same for a link that has already failed to answer once.
-	doubtedFrozenAfter = 1500 * time.Millisecond
-	// crowdedFor is how long after a refusal callers go one at a time.
-	crowdedFor = 2 * time.Second
+	// frozenAgainAfter is the same for a connection that has already failed to answer once.
+	frozenAgainAfter = 1500 * time.Millisecond
 
 	// What a master's client writes to its own log. A remote command can print the same words,
 	// but not there.
@@ -39,96 +43,116 @@ const (
 // Open returns a channel once the server has accepted it. It queues while the server has no
 // session to give, and replaces a master that is dead or frozen. ctx bounds only this wait.
 func (c *Conn) Open(ctx context.Context, spec Spec) (*Channel, error) {
-	l := c.link
+	e := c.entry
 	if !c.Multiplexed() {
-		ch, err := l.openAlone(ctx, spec)
+		ch, err := e.openAlone(ctx, spec)
 		if err == nil && spec.Forward != "" {
-			return l.awaitForward(ctx, ch, spec)
+			return e.awaitForward(ctx, ch, spec)
 		}
 		return ch, err
 	}
-	queue := queue{link: l}
-	defer queue.leave()
+	caller := e.queue.NewCaller()
+	defer caller.Leave()
+	// A forward is no session, so the limit does not bind it.
+	queues := spec.Forward == "" && !spec.Urgent
 	for replaced := 0; ; {
-		if err := queue.joinIfCrowded(ctx, spec); err != nil {
-			return nil, err
+		if queues && caller.AwaitTurn(ctx) != nil {
+			return nil, e.noSessionFree(ctx)
 		}
-		m, err := l.ensureMaster(ctx)
+		m, err := e.ensureMaster(ctx)
 		if err != nil {
 			return nil, err
 		}
-		ch, err := l.requestChannel(m, spec)
+		ch, err := e.requestChannel(m, spec)
 		if err != nil {
 			return nil, err
 		}
-		verdict := l.awaitVerdict(ctx, ch, spec)
+		verdict := e.awaitVerdict(ctx, ch, spec)
 		if verdict == accepted {
 			return ch, nil
 		}
-		words := evidence{log: ch.log()}.words()
+		words := sshlog.Words("", ch.log())
 		ch.Close()
 		switch {
 		case verdict == refused && spec.Forward != "":
-			return nil, l.forwardRefusal(spec, readLogEnd(m.socket+logSuffix))
+			return nil, e.forwardRefusal(spec, sshlog.ReadEnd(m.socket+folders.LogSuffix))
 		case verdict == refused:
-			if err := queue.refused(ctx); err != nil {
-				return nil, err
+			e.noteRefusal()
+			if caller.Pause(ctx) != nil {
+				return nil, e.noSessionFree(ctx)
 			}
-		case verdict == unanswered && ctx.Err() != nil && spec.repeatable() && queue.justRefused():
-			return nil, queue.gaveUp(ctx)
+		case verdict == unanswered && ctx.Err() != nil && spec.repeatable() && e.queue.Crowded():
+			return nil, e.noSessionFree(ctx)
 		default:
-			failure := c.giveUpOn(ctx, m, verdict)
-			failure.Words, failure.MayStart = words, verdict != noMaster && !spec.repeatable()
-			if replaced++; failure.MayStart || failure.Cause != CauseLinkLost || replaced > 2 || ctx.Err() != nil {
-				return nil, failure
+			failed := c.giveUpOn(ctx, m, verdict)
+			failed.Words, failed.MayStart = words, verdict != noMaster && !spec.repeatable()
+			replaced++
+			if failed.MayStart || failed.Cause != CauseLinkLost || replaced > 2 || ctx.Err() != nil {
+				return nil, failed
 			}
 		}
 	}
 }
 
-func (l *link) requestChannel(m *master, spec Spec) (*Channel, error) {
-	if ch := l.takeSpare(m, spec); ch != nil {
-		return ch, nil
+// noteRefusal makes every process give up its spares.
+func (e *poolEntry) noteRefusal() {
+	e.queue.Refused()
+	_ = os.WriteFile(e.Socket+folders.RefusedSuffix, []byte("\n"), 0o600)
+	e.spares.Drop()
+}
+
+func (e *poolEntry) noSessionFree(ctx context.Context) error {
+	return failure.WaitEnded(ctx, e.host(), CauseBusy, "the host had no session free (its MaxSessions)",
+		"Let a running command end, raise timeout, or run long commands with detach.")
+}
+
+// requestChannel takes a spare if there is one for spec, and otherwise asks m.
+func (e *poolEntry) requestChannel(m *master, spec Spec) (*Channel, error) {
+	if spec.Inert && !spec.TTY {
+		usable := func(ch *Channel) bool { return ch.master == m && !ch.exited() && local.Listens(m.socket) }
+		if ch, found := e.spares.Take(spec.Command, usable); found {
+			return ch, nil
+		}
 	}
-	return l.startOn(m, spec)
+	return e.startOn(m, spec)
 }
 
 // giveUpOn deals with a master that gave neither a channel nor a refusal, and says what went wrong.
 func (c *Conn) giveUpOn(ctx context.Context, m *master, verdict verdict) *Error {
-	l := c.link
-	lost := &Error{Cause: CauseLinkLost, Host: l.config.Target.Host, Problem: "the connection was lost", Next: "The next call logs in afresh."}
+	e := c.entry
+	lost := &Error{Cause: CauseLinkLost, Host: e.host(), Problem: "the connection was lost", Next: "The next call logs in afresh."}
 	switch {
 	case verdict == unanswered && ctx.Err() != nil:
 		c.Doubt()
-		return waitEnded(ctx, l.config.Target, CauseLinkLost, "the host had not answered", "The link may be frozen. If it stays silent, the next call logs in afresh.")
+		return failure.WaitEnded(ctx, e.host(), CauseLinkLost, "the host had not answered", "The link may be frozen. If it stays silent, the next call logs in afresh.")
 	case verdict == unanswered:
 		lost.Problem = "the host stopped answering"
-		l.retire(m)
+		e.retire(m)
 	default:
-		l.forget(m)
-		if l.check(m) != 0 {
+		e.masters.forget(m)
+		if e.check(m) != 0 {
 			lost.Cause, lost.Problem, lost.Next = CauseOther, "ssh ended without logging whether the host opened a channel", ""
 		}
 	}
-	if full := l.client.DiskProblem(); full != "" {
+	if full := e.client.DiskProblem(); full != "" {
 		lost.Problem += "; " + full
 	}
 	return lost
 }
 
 // startOn asks m for a channel, without waiting for the answer.
-func (l *link) startOn(m *master, spec Spec, options ...string) (*Channel, error) {
-	logPath, err := l.logPath()
+func (e *poolEntry) startOn(m *master, spec Spec, options ...string) (*Channel, error) {
+	logPath, err := e.Folders.NewLog(e.Note)
 	if err != nil {
 		return nil, err
 	}
 	args := append(m.muxArgs(), "-E", logPath, "-o", "LogLevel=DEBUG2")
-	ch, err := l.prepare(spec, logPath, slices.Concat(args, sessionArgs(l.config), options))
+	ch, err := e.prepare(spec, logPath, slices.Concat(args, sessionArgs(e.Config), options))
 	if err != nil {
 		return nil, err
 	}
 	ch.master = m
-	l.trimLogs(m)
+	e.trimLogs(m)
 	return ch, ch.launch(spec, ch.cmd.Start)
 }
 
@@ -148,13 +172,11 @@ func (ch *Channel) verdict() verdict {
 	return ended
 }
 
-func (l *link) awaitVerdict(ctx context.Context, ch *Channel, spec Spec) verdict {
-	l.mu.Lock()
+func (e *poolEntry) awaitVerdict(ctx context.Context, ch *Channel, spec Spec) verdict {
 	patience := frozenAfter
-	if l.doubted {
-		patience = doubtedFrozenAfter
+	if _, missedLastReply := e.masters.state(); missedLastReply {
+		patience = frozenAgainAfter
 	}
-	l.mu.Unlock()
 	// A forward is answered only when the host has connected, which can take long on a good link.
 	if spec.Forward == "" {
 		var cancel context.CancelFunc
@@ -162,39 +184,12 @@ func (l *link) awaitVerdict(ctx context.Context, ch *Channel, spec Spec) verdict
 		defer cancel()
 	}
 	verdict := unanswered
-	ch.poll(ctx, func() bool {
+	local.Poll(ctx, ch.done, func() bool {
 		verdict = ch.verdict()
 		return verdict != unanswered
 	})
 	if verdict == accepted || verdict == refused {
-		l.mu.Lock()
-		l.doubted = false
-		l.mu.Unlock()
+		e.masters.setMissedReply(false)
 	}
 	return verdict
-}
-
-// poll calls settled until it is true, and a last time when the process exits or ctx ends.
-// The pauses grow with the wait, so that they never add more than a few percent to it.
-func (ch *Channel) poll(ctx context.Context, settled func() bool) {
-	began := time.Now()
-	if settled() {
-		return
-	}
-	timer := time.NewTimer(2 * time.Millisecond)
-	defer timer.Stop()
-	for {
-		select {
-		case <-timer.C:
-			if settled() {
-				return
-			}
-			timer.Reset(min(time.Millisecond/4+time.Since(began)/32, 50*time.Millisecond))
-			continue
-		case <-ch.done:
-		case <-ctx.Done():
-		}
-		settled()
-		return
-	}
 }

@@ -11,6 +11,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ssh-mcp/openssh/internal/failure"
+	"ssh-mcp/openssh/internal/folders"
+	"ssh-mcp/openssh/internal/local"
+	"ssh-mcp/openssh/internal/sshlog"
+	"ssh-mcp/openssh/internal/target"
 )
 
 // ErrExposed says that a host would have listened on every address.
@@ -32,11 +38,11 @@ type RemotePort struct {
 // ListenRemote makes the host listen on port, or on any if that is 0, and pass connections to a local
 // address. ctx bounds only the start.
 func (c *Conn) ListenRemote(ctx context.Context, port int, address string) (*RemotePort, error) {
-	p, err := c.link.startPrivateMaster(ctx)
+	p, err := c.entry.startPrivateMaster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if p.Port, err = c.link.askForPort(ctx, p.master, port, address); err != nil {
+	if p.Port, err = c.entry.askForPort(ctx, p.master, port, address); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -52,76 +58,74 @@ func (p *RemotePort) Close() {
 	<-p.done
 }
 
-func (l *link) startPrivateMaster(ctx context.Context) (_ *RemotePort, err error) {
+func (e *poolEntry) startPrivateMaster(ctx context.Context) (_ *RemotePort, err error) {
 	// Nothing passes through the pty. It is there to hang ssh up if this process is killed.
 	ours, theirs, err := OpenPTY(80, 24)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = theirs.Close() }()
-	socket := filepath.Join(filepath.Dir(l.newLogPath()), rand.Text()[:8])
+	dir, err := e.Folders.WithRoom()
+	if err != nil {
+		_ = ours.Close()
+		return nil, err
+	}
+	socket := filepath.Join(dir, rand.Text()[:8])
 	life, kill := context.WithCancel(context.Background())
 	p := &RemotePort{kill: kill, done: make(chan struct{})}
-	cleanUp := func() { kill(); _ = ours.Close(); removeMasterFiles(socket) }
+	cleanUp := func() { kill(); _ = ours.Close(); folders.RemoveMasterFiles(socket) }
 	defer func() {
 		if err != nil {
 			cleanUp()
 		}
 	}()
 
-	login, err := l.beginLogin(ctx, socket+logSuffix)
+	ssh, err := e.client.logins.Begin(ctx, e.Connection, socket+folders.LogSuffix)
 	if err != nil {
 		return nil, err
 	}
-	defer login.close()
-	args := append(login.args(), "-v", "-M", "-N", "-T", "-S", escapePercent(socket), "-o", "ControlPersist=no", "--", l.config.Target.Host)
-	cmd, err := l.client.Command(life, "ssh", args...)
+	defer ssh.Close()
+	args := append(ssh.Args(), "-v", "-M", "-N", "-T", "-S", target.EscapePercent(socket), "-o", "ControlPersist=no", "--", e.host())
+	cmd, err := e.client.Command(life, "ssh", args...)
 	if err != nil {
 		return nil, err
 	}
-	stderr, err := os.OpenFile(socket+stderrSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	cmd.Stdin = theirs
+	local.ControlledByStdin(cmd)
+	exited, err := ssh.Run(cmd, socket+folders.StderrSuffix, kill)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = stderr.Close() }()
-	cmd.Stdin, cmd.Stderr = theirs, stderr
-	controlledByStdin(cmd)
-	login.stderr = func() string { return readLog(stderr.Name()) }
-	if err := login.start(cmd, kill); err != nil {
-		return nil, err
-	}
-	process := &Channel{done: make(chan struct{})}
-	go func() { _ = cmd.Wait(); close(process.done) }()
-	process.poll(ctx, func() bool {
+	local.Poll(ctx, exited, func() bool {
 		p.master = findMaster(socket)
 		return p.master != nil
 	})
 	if p.master == nil {
 		kill()
-		<-process.done
-		return nil, login.failed(ctx)
+		<-exited
+		return nil, ssh.Failed(ctx, ssh.Evidence())
 	}
-	login.succeeded()
+	ssh.Succeeded()
 	go func() {
 		defer close(p.done)
 		defer cleanUp()
 		for {
 			select {
-			case <-process.done:
+			case <-exited:
 				return
 			case <-time.After(time.Minute):
 				// The log gains a few lines with every connection.
-				_ = os.Truncate(socket+logSuffix, 0)
+				_ = os.Truncate(socket+folders.LogSuffix, 0)
 			}
 		}
 	}()
 	return p, nil
 }
 
-func (l *link) askForPort(ctx context.Context, m *master, port int, address string) (int, error) {
+func (e *poolEntry) askForPort(ctx context.Context, m *master, port int, address string) (int, error) {
 	// For "localhost" a server reports success if ::1 is free, while 127.0.0.1 is another program's.
 	forward := fmt.Sprintf("127.0.0.1:%d:%s", port, address)
-	cmd, err := l.client.Command(ctx, "ssh", append(m.muxArgs(), "-O", "forward", "-R", forward, "--", l.config.Target.Host)...)
+	cmd, err := e.client.Command(ctx, "ssh", append(m.muxArgs(), "-O", "forward", "-R", forward, "--", e.host())...)
 	if err != nil {
 		return 0, err
 	}
@@ -129,10 +133,10 @@ func (l *link) askForPort(ctx context.Context, m *master, port int, address stri
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err = cmd.Run()
 	// The server's remarks come ahead of its answer, and only to the master.
-	log, host := readLog(m.socket+logSuffix), l.config.Target.Host
+	log, host := sshlog.Read(m.socket+folders.LogSuffix), e.host()
 	switch {
 	case ctx.Err() != nil:
-		return 0, waitEnded(ctx, l.config.Target, CauseTimedOut, "the host was asked for the port", "Try again.")
+		return 0, failure.WaitEnded(ctx, e.host(), CauseTimedOut, "the host was asked for the port", "Try again.")
 	case log == "":
 		return 0, errors.New("ssh's log was lost, so it is not known whether the host would keep the port to its loopback. " +
 			"The tunnel was closed again: check for a full disk on this machine")

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"ssh-mcp/openssh/askpass"
+	"ssh-mcp/openssh/internal/local"
 )
 
 // Spec says what a channel is for. With none of Command, SFTP and Forward it is a login shell.
@@ -99,7 +100,7 @@ func RunHelper() {
 		code, err := 255, json.Unmarshal([]byte(encoded), &argv)
 		if err == nil && len(argv) > 0 {
 			_ = os.Unsetenv(transportVariable)
-			code, err = become(argv, append(os.Environ(), askpass.OwnerVariable+"="+strconv.Itoa(os.Getpid())))
+			code, err = local.Become(argv, append(os.Environ(), askpass.OwnerVariable+"="+strconv.Itoa(os.Getpid())))
 		}
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "ssh-mcp: starting ssh for sftp:", err)

@@ -78,6 +78,8 @@ func conform(t *testing.T, platforms map[string]platform) {
 	for name, p := range platforms {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			// Its cases use sudo throughout, and read the state of the whole machine.
+			fixtures.NeedSandbox(t, fixtures.NeedsSudo)
 			p.server.Config = []string{"MaxSessions 30"}
 			rig := platformRig{newJobRig(t, fixtures.HostOptions{
 				Server:  healthServer(p.server),

@@ -45,6 +45,7 @@ var companyConfigs = map[string]func(t *testing.T, h *fixtures.Host, authority f
 		server := fixtures.NewServer(t, fixtures.ServerOptions{Config: []string{
 			"HostKey " + hostKey.Path, "HostCertificate " + authority.Sign(t, hostKey, "-h", "-n", "work.corp"),
 		}})
+		h.Config.AddUnknown("certified", server.Endpoint, h.Account)
 		knownHosts := fixtures.WriteFile(t, fixtures.Dir(t)+"/known", "@cert-authority *.corp "+authority.Public+"\n", 0o644)
 		return companyConfig{lines: []string{
 			fmt.Sprint("Port ", server.Port), "HostKeyAlias work.corp", "UserKnownHostsFile " + knownHosts,
@@ -128,7 +129,6 @@ func TestConfigMeantForATerminalDoesNotBreakACall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			fixtures.NeedSandbox(t)
 			busy, err := net.Listen("tcp", "127.0.0.1:0")
 			fixtures.Must(t, err)
 			defer busy.Close()

@@ -105,7 +105,9 @@ func TestFaultBeforeTheLoginIsNotRun(t *testing.T) {
 	r.Config.Append("Host silent", "ProxyCommand sleep 600")
 	r.Exec(t, "true", mcptest.Args{"host": "silent", "timeout": 300}).Ended(t, "not_run")
 	r.Exec(t, "true", mcptest.Args{"port": fixtures.FreePort()}).Failed(t, "refused").Ended(t, "not_run")
-	r.Exec(t, "true", mcptest.Args{"host": "nowhere.invalid"}).Failed(t, "nowhere.invalid", "resolve").Ended(t, "not_run")
+	if fixtures.Sandboxed() { // Elsewhere the name would go to the machine's resolver.
+		r.Exec(t, "true", mcptest.Args{"host": "nowhere.invalid"}).Failed(t, "nowhere.invalid", "resolve").Ended(t, "not_run")
+	}
 	r.warm(t)
 }
 

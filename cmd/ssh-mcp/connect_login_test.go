@@ -180,6 +180,7 @@ func TestLoginWarnsOfARevokedHostKeyThatSSHLetsPass(t *testing.T) {
 
 func TestLoginIsSharedAfterACleanerTookTheControlFolder(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	r, server := newDiagnoseRig(t), fixtures.NewServer(t, fixtures.ServerOptions{})
 	r.Add(fixtures.Alias, server.Endpoint, fixtures.NewAccount(t, fixtures.AccountOptions{}))
 	r.call(t, "ssh_monitor", mcptest.Args{"action": "stats"}).OK(t, "no login is open")

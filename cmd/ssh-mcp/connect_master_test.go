@@ -69,7 +69,7 @@ func TestMasterIsNotKeptWhenItsJumpHostMoves(t *testing.T) {
 	r := newExecRig(t, fixtures.HostOptions{Config: []string{"ProxyJump jump"}})
 	first, second := fixtures.NewServer(t, fixtures.ServerOptions{}), fixtures.NewServer(t, fixtures.ServerOptions{})
 	r.Config.Add("jump", first.Endpoint, r.Account, "Include "+moved)
-	r.Config.Trust(second.Endpoint)
+	r.Config.Add("second", second.Endpoint, r.Account)
 	r.warm(t)
 	fixtures.WriteFile(t, moved, fmt.Sprintln("Port", second.Port), 0o644)
 	r.warm(t)

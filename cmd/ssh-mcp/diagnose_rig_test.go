@@ -22,7 +22,6 @@ type diagnoseRig struct {
 
 func newDiagnoseRig(t *testing.T, env ...string) *diagnoseRig {
 	t.Helper()
-	fixtures.NeedSandbox(t)
 	config := fixtures.NewConfig(t)
 	return &diagnoseRig{Config: config, options: mcptest.Options{Config: config, Env: env}}
 }
@@ -139,6 +138,7 @@ func diagnoseAuthorizedKey(t *testing.T, account *fixtures.Account, passphrase s
 // diagnoseOwnConfig makes the server run as a new account, whose ~/.ssh/config is the rig's.
 func (r *diagnoseRig) ownConfig(t *testing.T, key fixtures.Key) *fixtures.Account {
 	t.Helper()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	local := fixtures.NewAccount(t, fixtures.AccountOptions{})
 	local.WriteFile(t, ".ssh/config", fixtures.ReadFile(t, r.Path), 0o600)
 	fixtures.Must(t, os.Chown(key.Path, local.UID, local.UID))

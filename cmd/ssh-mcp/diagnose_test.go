@@ -16,6 +16,7 @@ import (
 
 func TestDiagnoseNetwork(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsNetwork)
 	account := fixtures.NewAccount(t, fixtures.AccountOptions{})
 	silent := diagnoseListener(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	hangsUp := diagnoseListener(t, func(net.Conn) {})
@@ -246,6 +247,7 @@ func TestDiagnoseReport(t *testing.T) {
 	plain := fixtures.Run(t, mcptest.Command(t, r.options, "doctor", fixtures.Alias))
 	mcptest.Contains(t, plain.Stdout, "error    hop second", "Suggested:\n  chmod 600 "+loose.Path)
 	mcptest.Lacks(t, plain.Stdout, "\x1b")
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount) // Without a host, it reads the user's real ~/.ssh.
 	terminal := startLoginTerminal(t, mcptest.Command(t, r.options, "doctor"))
 	terminal.await(t, "\x1b[33mwarning\x1b[0m  keys")
 	if code := terminal.wait(t); plain.ExitCode != 1 || code != 0 {
@@ -315,6 +317,7 @@ func TestDiagnoseCallsNoJumpHostGoodThatItDidNotPass(t *testing.T) {
 
 func TestDiagnoseAcceptsAnotherUsersReadableKeyAsSSHDoes(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	r, account := newDiagnoseRig(t), fixtures.NewAccount(t, fixtures.AccountOptions{})
 	mounted := diagnoseAuthorizedKey(t, account, "")
 	fixtures.Must(t, os.Chmod(mounted.Path, 0o644))

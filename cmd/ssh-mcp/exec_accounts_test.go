@@ -56,6 +56,7 @@ func newRigWithOwn(t *testing.T, file string, options fixtures.AccountOptions) (
 
 func TestAnExpiredPasswordIsNamedAndItsLoginIsNotKept(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	r, shadow := newRigWithOwn(t, "/etc/shadow", fixtures.AccountOptions{})
 	valid, expired := r.Account.Name+":*:19000:", r.Account.Name+":*:0:"
 	shadow.replace(t, valid, expired)

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,7 +32,10 @@ func TestExecSeesAnRCFileThatTheLastCommandChanged(t *testing.T) {
 func TestExecWaitsForWhatAShortCommandLeftBehind(t *testing.T) {
 	t.Parallel()
 	r := newExecRig(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}})
-	for _, command := range []string{"%s &", "sh -c '(%s &) &'", "setsid -f %s", "sudo -b %s", "true > >(%s >&2)"} {
+	for _, command := range []string{"%s &", "sh -c '(%s &) &'", "setsid -f %s", "true > >(%s >&2)", "sudo -b %s"} {
+		if strings.HasPrefix(command, "sudo") {
+			fixtures.NeedSandbox(t, fixtures.NeedsSudo)
+		}
 		gate := fixtures.NewGate(t)
 		r.Exec(t, fmt.Sprintf(command, gate.Command())).OK(t, "background process")
 	}

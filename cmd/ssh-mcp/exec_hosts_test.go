@@ -74,6 +74,9 @@ func TestExecSaysWhenItCouldNotStopACommand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if c.prefix != "" {
+				fixtures.NeedSandbox(t, fixtures.NeedsSudo)
+			}
 			r := newExecRig(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}}, c.env...)
 			r.warm(t)
 			gate := fixtures.NewGate(t)

@@ -14,12 +14,14 @@ func TestExecTimeOutStopsTheWholeProcessGroup(t *testing.T) {
 	t.Parallel()
 	onEveryRoute(t, fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}, func(t *testing.T, r execRig) {
 		for name, args := range map[string]mcptest.Args{"plain": nil, "sudo": {"sudo": true}, "tty": {"tty": true}, "stdin": {"stdin": "unread"}} {
-			gate := fixtures.NewGate(t)
-			command := fmt.Sprintf("sh -c '%s & echo started; %[1]s'", gate.Command())
-			if got := r.timeOut(t, command, args).Failed(t, "started").Ended(t, "timed_out"); !got.TimedOut || got.ExitCode != nil {
-				t.Errorf("%s: got %+v", name, got)
-			}
-			fixtures.Eventually(t, "the "+name+" command to be gone", func() bool { return !gate.Occupied() })
+			t.Run(name, func(t *testing.T) {
+				gate := fixtures.NewGate(t)
+				command := fmt.Sprintf("sh -c '%s & echo started; %[1]s'", gate.Command())
+				if got := r.timeOut(t, command, args).Failed(t, "started").Ended(t, "timed_out"); !got.TimedOut || got.ExitCode != nil {
+					t.Errorf("got %+v", got)
+				}
+				fixtures.Eventually(t, "the command to be gone", func() bool { return !gate.Occupied() })
+			})
 		}
 		r.warm(t)
 	})

@@ -57,6 +57,7 @@ func TestFilesBackupIsNamedByTheNextCall(t *testing.T) {
 
 func TestFilesNameABindMountThatKeepsTheOldFile(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	r, gate := newFilesRig(t, filesOn("", fixtures.ServerOptions{})), fixtures.NewGate(t)
 	dir := r.folder(t, filesTree{"my app.conf": "644 old", "tree/sub/bound": "644 old", "free": "644 old", "inside": "644 ", "within": "644 "})
 	container := exec.Command("sh", "-c", `mount --bind "my app.conf" inside && mount --bind tree/sub/bound within && `+gate.Command())
@@ -101,8 +102,8 @@ func TestFilesUploadsGetWhatAFolderHandsDown(t *testing.T) {
 	onFilesKinds(t, []filesKind{filesGNU, noPerl, filesBusyBox, filesSudo}, func(t *testing.T, r *filesRig) {
 		// The account is no member of this group, which BusyBox's tar needs it to be.
 		group := 4321
-		if r.name == filesBusyBox.name {
-			group = r.Account.UID
+		if r.name == filesBusyBox.name || !fixtures.Sandboxed() {
+			group = r.Account.GID
 		}
 		source, old := filesTree{"plain/new/file": "644 x"}, filesTree{"plain": "755/"}
 		for i := range 10 {
@@ -147,9 +148,9 @@ func TestFilesOwnerMayHoldASpace(t *testing.T) {
 
 func TestFilesDownloadRefusesAFileThatShrankUnderTar(t *testing.T) {
 	t.Parallel()
-	// The file is emptied once tar has begun to send it, and neither tar's complaint nor its exit code gets out.
+	// The archive has the file at its old size, as from a tar that pads a short file without complaint.
 	const tar = `#!/bin/sh
-busybox tar "$@" 2>/dev/null | { dd bs=512 count=1 2>/dev/null; true >log; cat; }
+busybox tar "$@" && true >log
 `
 	r := newFilesRig(t, filesOn("", fixtures.ServerOptions{Programs: map[string]string{"tar": tar}}))
 	dir, local := r.folder(t, filesTree{"log": "644 " + strings.Repeat("x", 1000)}), fixtures.Dir(t)

@@ -140,7 +140,8 @@ func TestTransferLargeFileGoesBySFTPOrElseAsAStream(t *testing.T) {
 			filesLanded(t, w.send(t, w.source(t, tree)+"/file", to), "verified")
 			tree.isAt(t, to)
 		}
-		if r.name == filesGNU.name {
+		// The rootless server logs each session as its forced command.
+		if r.name == filesGNU.name && fixtures.Sandboxed() {
 			fixtures.Eventually(t, "two SFTP sessions in the log", func() bool { return strings.Count(r.Server.Log(), "subsystem 'sftp'") == 2 })
 		}
 	})
@@ -183,6 +184,7 @@ func TestFilesKeepACLsAndRefuseMountPoints(t *testing.T) {
 
 func TestTransferRefusesWhatItCannotSee(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	onFilesKinds(t, []filesKind{filesGNU, filesSFTPOnly, filesBusyBox}, func(t *testing.T, r *filesRig) {
 		remote, local := r.folder(t, filesTree{"fine": "644 x", "it's shut é/file": "644 x", "secret": "000 x", "others": "666 old"}), filesTree{"mine": "644 x"}.make(t)
 		fixtures.Must(t, os.Chmod(remote+"/it's shut é", 0))

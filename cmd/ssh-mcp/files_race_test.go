@@ -73,7 +73,7 @@ func TestFilesRacingWritersLoseNothing(t *testing.T) {
 	busyBox.host.Server.Dropbear = false
 	onFilesKinds(t, []filesKind{gnu, busyBox, unhashed, filesSFTPOnly}, func(t *testing.T, r *filesRig) {
 		rigs := []*filesRig{r, r.second(t)}
-		rigs[1].sudo = r.name == gnu.name
+		rigs[1].sudo = r.name == gnu.name && fixtures.Sandboxed()
 		dir := r.folder(t, filesTree{"real/file": "644 ", "link": "-> real/file"})
 		filesRaceEdits(t, rigs, []string{dir + "/real/file", dir + "/link"}, nil)
 		filesSame(t, "what is left", len(filesSnapshot(t, dir)), 3)

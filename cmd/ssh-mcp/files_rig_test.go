@@ -107,6 +107,13 @@ func (r *filesRig) uid() int {
 	return r.Account.UID
 }
 
+func (r *filesRig) gid() int {
+	if r.sudo {
+		return 0
+	}
+	return r.Account.GID
+}
+
 func (r *filesRig) verdict() string {
 	if r.unhashed {
 		return "unavailable"
@@ -129,7 +136,7 @@ func (r *filesRig) own(t testing.TB, root string) {
 		if err != nil {
 			return err
 		}
-		return os.Lchown(name, r.uid(), r.uid())
+		return os.Lchown(name, r.uid(), r.gid())
 	}))
 }
 
@@ -146,7 +153,8 @@ func (tree filesTree) make(t testing.TB) string {
 
 func (tree filesTree) put(t testing.TB, root string) {
 	t.Helper()
-	for _, name := range slices.Sorted(maps.Keys(tree)) {
+	// A folder's mode may shut out what is below it.
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(tree))) {
 		full := filepath.Join(root, name)
 		fixtures.Must(t, os.MkdirAll(filepath.Dir(full), 0o755))
 		if target, isLink := strings.CutPrefix(tree[name], "-> "); isLink {

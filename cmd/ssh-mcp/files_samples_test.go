@@ -14,7 +14,7 @@ import (
 // its source.
 func filesSampleSource(t *testing.T) (path, content string) {
 	t.Helper()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	content = strings.Repeat("fifteen letters\n", 1<<17)
 	path = fixtures.WriteFile(t, "/tmp/released-stages/file", content, 0o644)
 	t.Cleanup(func() { _ = os.RemoveAll("/tmp/released-stages") })

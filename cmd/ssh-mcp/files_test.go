@@ -56,7 +56,7 @@ func filesRead(t *testing.T, r *filesRig) {
 	r.Account.WriteFile(t, "at-home", "here", 0o644)
 	filesSame(t, "the text", read(mcptest.Args{"path": "~/at-home"}).OK(t).Text+read(mcptest.Args{"path": "at-home"}).OK(t).Text, "herehere")
 	if !r.sudo {
-		read(mcptest.Args{"path": fixtures.WriteFile(t, dir+"/roots", "secret", 0o600)}).Failed(t, "Permission denied", "sudo")
+		read(mcptest.Args{"path": fixtures.WriteFile(t, dir+"/closed", "secret", 0)}).Failed(t, "Permission denied", "sudo")
 	}
 }
 
@@ -123,6 +123,7 @@ func filesWrite(t *testing.T, r *filesRig) {
 }
 
 func filesInPlace(t *testing.T, r *filesRig) {
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	dir := r.folder(t, filesTree{"shut/file": "644 old", "linked": "644 old", "others": "666 old"})
 	fixtures.Must(t, os.Chmod(dir+"/shut", 0o555))
 	fixtures.Must(t, os.Link(dir+"/linked", dir+"/twin"))

@@ -29,6 +29,7 @@ func TestDiskBreakdownWithADuThatListsNoFilesAtADepth(t *testing.T) {
 
 func TestHealthAdvisesSudoOnlyWhereItCanWork(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsSudo)
 	closed := (&filesRig{filesKind: filesKind{sudo: true}}).folder(t, filesTree{"closed": "700/", "closed/a": "644 x"})
 	args := mcptest.Args{"paths": []string{closed + "/closed", closed + "/closed/a"}}
 

@@ -36,7 +36,6 @@ const dockerLogs = `shift; most=+1 since=0 fields=2-
 // TestPodman has a real engine. This stand-in has what only docker says.
 func TestContainers(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
 	program, set := healthStandIn(t)
 	h := newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Programs: map[string]string{"docker": program}}})
 	at := func(ago time.Duration) string {
@@ -72,6 +71,7 @@ func TestContainers(t *testing.T) {
 
 func TestAuditFirewall(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsNetwork)
 	fixtures.Program(t, "nft")
 	// The real nft and iptables each read a network namespace that was just given these rules.
 	rules := fixtures.Dir(t)
@@ -138,7 +138,7 @@ func TestAuditFirewall(t *testing.T) {
 
 func TestAuditUpdates(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	updates := mcptest.Args{"include": "updates"}
 	t.Run("apt", func(t *testing.T) {
 		t.Parallel()

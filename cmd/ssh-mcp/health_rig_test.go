@@ -22,9 +22,20 @@ type healthHost struct {
 	account *fixtures.Account
 }
 
-// healthServer hides the machine's own container engine and package manager from a server.
+// healthServer hides the machine's own container engine and package manager from a server. Without root, programs
+// that only fail stand in front of them.
 func healthServer(options fixtures.ServerOptions) fixtures.ServerOptions {
-	options.Without = append(options.Without, "docker", "podman", "apt-get", "dnf", "yum", "apk", "ufw")
+	hidden := []string{"docker", "podman", "apt-get", "dnf", "yum", "apk", "ufw"}
+	if fixtures.Sandboxed() {
+		options.Without = append(options.Without, hidden...)
+		return options
+	}
+	programs := map[string]string{}
+	for _, name := range hidden {
+		programs[name] = "#!/bin/sh\nexit 127\n"
+	}
+	maps.Copy(programs, options.Programs)
+	options.Programs = programs
 	return options
 }
 

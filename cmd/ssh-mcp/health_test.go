@@ -34,7 +34,7 @@ func healthListen(t *testing.T, address string) string {
 
 func TestHealthFiguresAreTheHostsOwn(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	for name, options := range map[string]fixtures.ServerOptions{
 		"gnu":                  {Config: []string{"PasswordAuthentication no", "PermitRootLogin prohibit-password"}},
 		"busybox":              {Dropbear: true, BusyBox: true, Config: []string{"-s"}},
@@ -139,7 +139,7 @@ func checkAuditFigures(t *testing.T, h healthHost, server *fixtures.Server, drop
 
 func TestAuditAsksTheSSHDThatRuns(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	h := newHealthHost(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}, Server: fixtures.ServerOptions{
 		Config:   []string{"PasswordAuthentication no"},
 		Programs: map[string]string{"sshd": "#!/bin/sh\nprintf 'port 22\\npasswordauthentication yes\\npermitrootlogin yes\\n'\n"},
@@ -152,6 +152,7 @@ func TestAuditAsksTheSSHDThatRuns(t *testing.T) {
 
 func TestSnapshotNamesTheBusiestAndDeletedFiles(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsIsolation)
 	onEachToolSet(t, func(t *testing.T, h healthHost) {
 
 		program := fixtures.WriteFile(t, fixtures.Dir(t)+"/a) (b "+h.account.Name[4:], "#!/bin/sh\nwhile :; do :; done\n", 0o755)
@@ -195,7 +196,7 @@ func TestSnapshotNamesTheBusiestAndDeletedFiles(t *testing.T) {
 
 func TestHealthOfAnOverlayRoot(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	h := newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Setup: "cd " + fixtures.Dir(t) + `
 		mkdir -p lower/data disk root; head -c 1048576 /dev/zero >lower/data/old; ln -s usr/bin usr/sbin usr/lib usr/lib64 lower
 		mount -t tmpfs -o size=4m tmpfs disk; mkdir disk/upper disk/work
@@ -215,7 +216,7 @@ func TestHealthOfAnOverlayRoot(t *testing.T) {
 
 func TestWhatHangsCostsOnlyItself(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	for name, tools := range healthToolSets() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -61,7 +61,7 @@ func tlsServe(t *testing.T, serve func(net.Conn)) int {
 
 func TestTLSCheck(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	root, private := tlsIssue(t, nil, "Root", 900), tlsIssue(t, nil, "Company", 900)
 	issuer := tlsIssue(t, root, "Issuer", 800)
 	store := func(authority *tls.Certificate) string {

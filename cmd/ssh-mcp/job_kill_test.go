@@ -41,6 +41,7 @@ func TestJobOfRootThatIgnoresTERMIsKilledWithItsChildren(t *testing.T) {
 
 func TestJobKillNamesWhatItCannotStop(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsSudo)
 	rig, gate := newJobRig(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}}), fixtures.NewGate(t)
 	id := rig.start(t, "sudo "+gate.Command()+"; true")
 	gate.Await(t)

@@ -132,7 +132,6 @@ func TestJobOutlivesServerAndMaster(t *testing.T) {
 func TestJobRunsAsAPlainCommandDoes(t *testing.T) {
 	t.Parallel()
 	const secret = "it's $(a) \"secret\"\n\\ é!"
-	server := fixtures.NewServer(t, fixtures.ServerOptions{})
 	for _, shell := range fixtures.Shells {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
@@ -140,10 +139,8 @@ func TestJobRunsAsAPlainCommandDoes(t *testing.T) {
 			if shell != "dash" {
 				options.RC = "echo greeting; cd /\n"
 			}
-			account := fixtures.NewAccount(t, options)
-			config := fixtures.NewConfig(t)
-			config.Add(fixtures.Alias, server.Endpoint, account)
-			rig := jobRig{&fixtures.Host{Account: account}, mcptest.Start(t, mcptest.Options{Config: config})}
+			rig := newJobRig(t, fixtures.HostOptions{Account: options})
+			account := rig.Account
 			account.WriteFile(t, "a dir/file", "", 0o644)
 			for _, sudo := range []bool{false, true} {
 				args := mcptest.Args{"env": map[string]string{"SECRET": secret}, "cwd": "~/a dir", "stdin": "in\nput", "sudo": sudo}

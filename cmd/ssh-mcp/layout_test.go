@@ -72,6 +72,7 @@ func TestImportsPointDown(t *testing.T) {
 			t.Errorf("there is no package %s", pkg)
 		}
 	}
+	isFamily := func(pkg string) bool { return rows.of(pkg) == rows.of("tools/internal/exec") }
 	for file, imports := range productImports(t) {
 		pkg := path.Dir(file)
 		if rows.of(pkg) < 0 {
@@ -81,12 +82,31 @@ func TestImportsPointDown(t *testing.T) {
 			if own, ok := strings.CutPrefix(imported, "ssh-mcp/"); ok && rows.of(own) < rows.of(pkg) {
 				t.Errorf("%s imports %s, which is not below it", file, own)
 			}
+			if own, ok := strings.CutPrefix(imported, "ssh-mcp/"); ok && own != pkg && isFamily(own) && isFamily(pkg) {
+				t.Errorf("%s imports %s, which is another family of tools", file, own)
+			}
 			if strings.Contains(imported, "/mcp-go") && pkg != "tools/internal/mcpserver" {
 				t.Errorf("%s imports %s, but only mcpserver may know of MCP", file, imported)
 			}
 		}
 	}
 }
+
+// A lease is the only way to a connection, so a tool that took one itself would pass policy by.
+func TestOnlyEnforcementTakesALease(t *testing.T) {
+	t.Parallel()
+	var takers []string
+	for file := range productImports(t) {
+		if strings.HasPrefix(file, "tools/") && clientLease.MatchString(fixtures.ReadFile(t, "../../"+file)) {
+			takers = append(takers, path.Dir(file))
+		}
+	}
+	if takers = slices.Compact(takers); !slices.Equal(takers, []string{"tools/internal/enforce"}) {
+		t.Errorf("leases are taken in %q", takers)
+	}
+}
+
+var clientLease = regexp.MustCompile(`(?i)\b(ssh|client)\.Lease\(`)
 
 func TestBinaryHoldsNoSSHImplementation(t *testing.T) {
 	t.Parallel()

@@ -48,6 +48,7 @@ func localAgentAt(t *testing.T, local *fixtures.Account, socket string, keys ...
 
 func TestAgentIsFoundWithoutItsVariable(t *testing.T) {
 	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	server, account := fixtures.NewServer(t, fixtures.ServerOptions{}), fixtures.NewAccount(t, fixtures.AccountOptions{})
 	// user makes the server run as a new user, and returns that user's session folder.
 	user := func(t *testing.T, r *diagnoseRig, lines ...string) (*fixtures.Account, string) {
@@ -101,7 +102,7 @@ func TestAgentIsFoundWithoutItsVariable(t *testing.T) {
 
 func TestAgentThatWasStartedEndsWithTheServer(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsAccount)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		client := mcptest.Start(t, mcptest.Options{})
 		first := mcptest.Decode[localAgent](t, client.Call(t, "ssh_agent_ensure", nil).OK(t, "ends with it"))

@@ -217,7 +217,6 @@ func TestLogSinceFollowsTheHostsZone(t *testing.T) {
 // What makes since fast is that awk is given few of a large file's lines, whatever their order.
 func TestLogSinceOfALargeFile(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
 	seen := logFile(t, "")
 	fixtures.Must(t, os.Chmod(seen, 0o666))
 	h := logZoneHost(t, fixtures.ServerOptions{Programs: map[string]string{

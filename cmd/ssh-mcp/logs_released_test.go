@@ -22,7 +22,7 @@ esac
 // The first release gave the cursors in released-cursors.txt, for these logs as they are before "new" is added.
 func TestReleasedCursorsStillWork(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsMounts)
 	// A cursor holds a hash of the path.
 	const dir = "/run/released-cursors"
 	t.Cleanup(func() { fixtures.Must(t, os.RemoveAll(dir)) })

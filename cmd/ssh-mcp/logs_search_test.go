@@ -70,12 +70,12 @@ func TestLogSearch(t *testing.T) {
 
 		t.Run("a tree", func(t *testing.T) {
 			dir, outside := fixtures.Dir(t), logFile(t, "hit\n")
-			for name, mode := range map[string]os.FileMode{"a.log": 0o644, "closed/b.log": 0o644, "deep/er/c.log": 0o644, "root.log": 0o600, "lastlog": 0o644} {
+			for name, mode := range map[string]os.FileMode{"a.log": 0o644, "closed/b.log": 0o644, "deep/er/c.log": 0o644, "root.log": 0, "lastlog": 0o644} {
 				fixtures.WriteFile(t, filepath.Join(dir, name), "hit\n", mode)
 			}
 			fixtures.WriteFile(t, dir+"/miss.log", "miss\n", 0o644)
 			logGzip(t, dir+"/a.log.2.gz", "miss\nhit packed\n")
-			fixtures.Must(t, os.Chmod(dir+"/closed", 0o700))
+			fixtures.Must(t, os.Chmod(dir+"/closed", 0))
 			fixtures.Must(t, os.Symlink(outside, dir+"/link.log"))
 			fixtures.Must(t, os.Symlink(filepath.Dir(outside), dir+"/linked"))
 			names := mcptest.Args{"path": dir, "query": "hit", "recursive": true, "namesOnly": true}
@@ -165,7 +165,6 @@ func TestLogSearchUnpacksEachFormat(t *testing.T) {
 
 func TestLogSearchSiftsManyFilesWithFewPrograms(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
 	dir, runs := fixtures.Dir(t), logFile(t, "")
 	fixtures.Must(t, os.Chmod(runs, 0o666))
 	h := newHealthHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{Programs: map[string]string{
@@ -180,7 +179,7 @@ func TestLogSearchSiftsManyFilesWithFewPrograms(t *testing.T) {
 	fixtures.WriteFile(t, dir+"/70.log", "miss\n\x00hit\n", 0o644)
 	fixtures.WriteFile(t, dir+"/large.log", strings.Repeat("miss\n", 300_000)+"hit last\n", 0o644)
 	logGzip(t, dir+"/packed.gz", strings.Repeat("miss\n", 99)+"hit packed\n")
-	wide, closed := fixtures.WriteFile(t, dir+"/wide", "\xff\xfeh\x00i\x00t\x00", 0o644), fixtures.WriteFile(t, dir+"/closed", "hit\n", 0o600)
+	wide, closed := fixtures.WriteFile(t, dir+"/wide", "\xff\xfeh\x00i\x00t\x00", 0o644), fixtures.WriteFile(t, dir+"/closed", "hit\n", 0)
 	fixtures.Must(t, os.Chtimes(dir+"/01 *.log", time.Time{}, time.Now().Add(-3*time.Hour)))
 
 	search := mcptest.Args{"path": dir + "/*", "query": "hit"}

@@ -112,7 +112,7 @@ func TestLogTail(t *testing.T) {
 		t.Run("several, one unreadable", func(t *testing.T) {
 			dir := fixtures.Dir(t)
 			fixtures.WriteFile(t, dir+"/a.log", "a\n", 0o644)
-			fixtures.WriteFile(t, dir+"/b.log", "secret\n", 0o600)
+			fixtures.WriteFile(t, dir+"/b.log", "secret\n", 0)
 			fixtures.WriteFile(t, dir+"/.hidden.log", "hidden\n", 0o644)
 			logGzip(t, dir+"/c.log.gz", logLines(1, 9))
 			h.tail(t, mcptest.Args{"path": dir + "/*.log*", "lines": 1}).
@@ -123,7 +123,7 @@ func TestLogTail(t *testing.T) {
 		t.Run("what cannot be read is an error", func(t *testing.T) {
 			dir := fixtures.Dir(t)
 			fixtures.Must(t, syscall.Mkfifo(dir+"/pipe", 0o666))
-			fixtures.Must(t, os.Mkdir(dir+"/closed", 0o700))
+			fixtures.Must(t, os.Mkdir(dir+"/closed", 0))
 			fixtures.WriteFile(t, dir+"/broken.gz", "not gzip", 0o644)
 			fixtures.WriteFile(t, dir+"/wide", "\xff\xfea\x00\n\x00", 0o644)
 			for path, words := range map[string]string{
@@ -209,7 +209,7 @@ func TestLogCursor(t *testing.T) {
 			first := h.tail(t, glob)
 			logAppend(t, path, "kept\n")
 			logAppend(t, other, "new\n")
-			fixtures.Must(t, os.Chmod(path, 0o600))
+			fixtures.Must(t, os.Chmod(path, 0))
 			second := h.tail(t, glob, mcptest.Args{"cursor": first.cursor}).shows(t, "=== "+other+" (1 lines) ===\nnew\n", "Permission denied")
 			h.tail(t, glob, mcptest.Args{"cursor": second.cursor, "sudo": true}).
 				shows(t, "=== "+path+" (1 lines) ===\nkept\n=== "+other+" (0 lines) ===\n(nothing new)\n")

@@ -107,7 +107,7 @@ func TestNodeAgents(t *testing.T) {
 	for _, agent := range agentPrograms {
 		t.Run(agent.name, func(t *testing.T) {
 			// The sandbox has only loopback, so the program can reach nothing but the mock and the host.
-			fixtures.NeedSandbox(t)
+			fixtures.NeedSandbox(t, fixtures.NeedsNetwork)
 			host := fixtures.NewHost(t, fixtures.HostOptions{})
 			keys := fixtures.NewAgent(t, host.Account.Key)
 			fixtures.Must(t, os.Remove(host.Account.Key.Path))

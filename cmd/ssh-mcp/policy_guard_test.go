@@ -26,6 +26,8 @@ esac
 // policyHarmlessHost has stand-ins for the programs with which tests play destructive commands.
 func policyHarmlessHost(t *testing.T) *fixtures.Host {
 	t.Helper()
+	// A login shell resets PATH, and would then find the real ones.
+	fixtures.NeedSandbox(t, fixtures.NeedsIsolation)
 	return fixtures.NewHost(t, fixtures.HostOptions{Server: fixtures.ServerOptions{
 		Programs: map[string]string{"dropdb": policyStandIn, "rsync": policyStandIn, "docker": policyDocker},
 	}})

@@ -83,7 +83,6 @@ type policyWorld struct {
 
 func newPolicyWorld(t *testing.T) *policyWorld {
 	t.Helper()
-	fixtures.NeedSandbox(t)
 	bin := fixtures.Dir(t)
 	w := &policyWorld{path: "PATH=" + bin + ":" + fixtures.Path(), canary: fixtures.WriteFile(t, bin+"/runs", "", 0o666)}
 	fixtures.Must(t, os.Chmod(w.canary, 0o666))
@@ -218,7 +217,7 @@ func (w *policyWorld) policyFill(t *testing.T, folder string, more ...string) st
 		fixtures.WriteFile(t, filepath.Join(folder, name), "line in "+filepath.Base(folder)+"\n", 0o644)
 	}
 	fixtures.Must(t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
-		return errors.Join(err, os.Lchown(path, w.Account.UID, w.Account.UID))
+		return errors.Join(err, os.Lchown(path, w.Account.UID, w.Account.GID))
 	}))
 	return folder
 }

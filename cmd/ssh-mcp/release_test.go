@@ -21,7 +21,7 @@ import (
 
 func TestRelease(t *testing.T) {
 	t.Parallel()
-	fixtures.NeedSandbox(t)
+	fixtures.NeedSandbox(t, fixtures.NeedsIsolation)
 	dist, unpacked := fixtures.Dir(t), fixtures.Dir(t)
 	fixtures.Output(t, exec.Command("../../scripts/release", "-o", dist, "-v", "1.2.3", "linux/"+runtime.GOARCH))
 	base := "ssh-mcp_1.2.3_linux_" + runtime.GOARCH

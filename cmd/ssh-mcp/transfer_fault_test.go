@@ -59,10 +59,10 @@ func (v transferVictim) reset(t *testing.T, r *filesRig) {
 	v.old.put(t, v.disk+"/to")
 	for name := range v.old {
 		for ; name != "."; name = filepath.Dir(name) {
-			fixtures.Must(t, os.Chown(filepath.Join(v.disk, "to", name), r.uid(), r.uid()))
+			fixtures.Must(t, os.Chown(filepath.Join(v.disk, "to", name), r.uid(), r.gid()))
 		}
 	}
-	fixtures.Must(t, os.Chown(v.disk+"/to", r.uid(), r.uid()))
+	fixtures.Must(t, os.Chown(v.disk+"/to", r.uid(), r.gid()))
 }
 
 func (v transferVictim) check(t *testing.T, when string, succeeded bool) {

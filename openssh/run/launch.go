@@ -58,7 +58,8 @@ func (f frame) setUp() string {
 	statements += f.host.localeForYash(f.cmd)
 	if f.cmd.Dir != "" {
 		cd := "cd " + shell.QuoteLine(f.cmd.Dir)
-		statements += fmt.Sprintf("%s >/dev/null 2>&1 || { %s; %[1]s; exit 1; }; ", cd, f.markBoth("2", markDir))
+		// The second cd is there for its message, which must come after the marker.
+		statements += fmt.Sprintf("%s >/dev/null 2>&1 || { %s; %[1]s || exit 1; exit 1; }; ", cd, f.markBoth("2", markDir))
 	}
 	return statements
 }

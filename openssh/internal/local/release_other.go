@@ -1,0 +1,6 @@
+//go:build !darwin
+
+package local
+
+// MacOSRelease is empty on other systems.
+func MacOSRelease() string { return "" }

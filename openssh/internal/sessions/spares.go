@@ -1,0 +1,165 @@
+package sessions
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// SpareLife is how long a spare waits to be used.
+	SpareLife = time.Minute
+	// spareCheck is how often a spare is asked whether it is still worth keeping.
+	spareCheck = 400 * time.Millisecond
+	// maxSpares leaves a server with the default MaxSessions room for others.
+	maxSpares = 6
+	// batchSpan is how close together commands start when a client sends them as one batch.
+	batchSpan = 200 * time.Millisecond
+)
+
+// Channel is an open session.
+type Channel interface {
+	Close()
+	Done() <-chan struct{}
+}
+
+// Spares are channels that were opened ahead of need. One saves the next call a round trip, two process starts and the
+// login shell's rc file.
+type Spares[C Channel] struct {
+	// Open starts a channel with a command, or reports false if no spare is to be opened now.
+	Open func(command string) (C, bool)
+	// WorthKeeping is asked of each spare now and then.
+	WorthKeeping func(C) bool
+	// Background runs a function in a goroutine, or reports false once Closing is closed.
+	Background func(func()) bool
+	Closing    <-chan struct{}
+
+	// mu guards held. It is locked while a spare starts, so that a caller waits for that one and starts no second.
+	mu   sync.Mutex
+	held []*spare[C]
+
+	// batchMu guards batch and its counts. It is taken after mu, never before.
+	batchMu sync.Mutex
+	batch   *batch
+}
+
+type spare[C Channel] struct {
+	channel C
+	command string
+	// opened has no monotonic reading: that clock stops while a laptop sleeps.
+	opened time.Time
+	gone   chan struct{}
+}
+
+func (s *spare[C]) expired() bool { return time.Since(s.opened).Abs() > SpareLife }
+
+// batch counts commands that started together.
+type batch struct {
+	began         time.Time
+	running, peak int
+}
+
+// CommandStarts returns a function to call when the command ends. That function closes the spares, because the command
+// may have changed what their rc files read. Then it opens new ones with next: as many as were just in use at once.
+func (s *Spares[C]) CommandStarts(next string) (ended func()) {
+	s.batchMu.Lock()
+	defer s.batchMu.Unlock()
+	if s.batch == nil || s.batch.running == 0 || time.Since(s.batch.began) > batchSpan {
+		s.batch = &batch{began: time.Now()}
+	}
+	own := s.batch
+	own.running++
+	own.peak = max(own.peak, own.running)
+	return func() {
+		s.Drop()
+		s.batchMu.Lock()
+		defer s.batchMu.Unlock()
+		own.running--
+		if latest := s.batch; latest.running == 0 {
+			wanted := min(latest.peak, maxSpares)
+			s.Background(func() {
+				for s.add(next, latest, wanted) {
+				}
+			})
+		}
+	}
+}
+
+// add opens one spare, unless there are enough or another command has started since the batch after.
+func (s *Spares[C]) add(command string, after *batch, wanted int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batchMu.Lock()
+	idle := s.batch == after
+	s.batchMu.Unlock()
+	if !idle || len(s.held) >= wanted {
+		return false
+	}
+	channel, opened := s.Open(command)
+	if !opened {
+		return false
+	}
+	added := &spare[C]{channel: channel, command: command, opened: time.Now().Round(0), gone: make(chan struct{})}
+	if !s.Background(func() { s.closeWhenUseless(added) }) {
+		channel.Close()
+		return false
+	}
+	s.held = append(s.held, added)
+	return true
+}
+
+func (s *Spares[C]) closeWhenUseless(watched *spare[C]) {
+	ticker := time.NewTicker(spareCheck)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-watched.gone:
+			return
+		case <-ticker.C:
+			if !watched.expired() && s.WorthKeeping(watched.channel) {
+				continue
+			}
+		case <-watched.channel.Done():
+		case <-s.Closing:
+		}
+		if s.remove(func(held *spare[C]) bool { return held == watched }) != nil {
+			watched.channel.Close()
+		}
+		return
+	}
+}
+
+// remove takes out the oldest spare that is wanted, if there is one.
+func (s *Spares[C]) remove(wanted func(*spare[C]) bool) *spare[C] {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := slices.IndexFunc(s.held, wanted)
+	if at < 0 {
+		return nil
+	}
+	found := s.held[at]
+	s.held = slices.Delete(s.held, at, at+1)
+	close(found.gone)
+	return found
+}
+
+// Take returns the oldest spare that was opened with command. If that one has expired or is not usable, it is closed.
+func (s *Spares[C]) Take(command string, usable func(C) bool) (channel C, found bool) {
+	taken := s.remove(func(held *spare[C]) bool { return held.command == command })
+	if taken == nil {
+		return channel, false
+	}
+	if taken.expired() || !usable(taken.channel) {
+		taken.channel.Close()
+		return channel, false
+	}
+	return taken.channel, true
+}
+
+// Drop closes all spares.
+func (s *Spares[C]) Drop() {
+	every := func(*spare[C]) bool { return true }
+	for taken := s.remove(every); taken != nil; taken = s.remove(every) {
+		taken.channel.Close()
+	}
+}

@@ -1,5 +1,0 @@
-//go:build !darwin
-
-package openssh
-
-func macOSRelease() string { return "" }

@@ -50,9 +50,9 @@ func (m *master) tooOld() bool {
 }
 
 // muxArgs make an ssh that uses this master or fails. It reads no config, so it runs no Match exec,
-// and its ProxyCommand keeps it from logging in by itself when the master will not serve it.
+// and its ProxyCommand keeps it from logging in by itself when the master will not serve it. Nor does it then open a key.
 func (m *master) muxArgs() []string {
-	return []string{"-F", os.DevNull, "-S", target.EscapePercent(m.socket), "-o", "ProxyCommand=false"}
+	return []string{"-F", os.DevNull, "-S", target.EscapePercent(m.socket), "-o", "ProxyCommand=false", "-o", "IdentityFile=none"}
 }
 
 // control sends a master one of ssh's -O commands.

@@ -36,7 +36,7 @@ say end
 
 func TestInputsArriveAsTextAndRecordsComeBack(t *testing.T) {
 	const text = "$(exit 3) `exit 4` ' \" \\ \n-n *"
-	call := echo.With(echoInputs{names: []string{"", "a b"}, text: text, sharedInputs: sharedInputs{-7}, on: true})
+	call := echo.With(echoInputs{names: []string{"", "a b"}, text: text, sharedInputs: sharedInputs{-7}, on: true, off: false})
 	output, err := exec.Command("sh", slices.Concat([]string{"-c", string(call.Source), "sh"}, call.Args)...).Output()
 	if err != nil {
 		t.Fatal(err)

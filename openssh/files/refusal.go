@@ -44,23 +44,23 @@ func refusal(word, stderr string) error {
 	case "invalid":
 		return fmt.Errorf("nothing was written, because validate failed:\n%s", stderr)
 	case "torn":
-		return partlyDone{fmt.Errorf("the write failed (%w), and the old content could not be put back", reason)}
+		return partlyDoneError{fmt.Errorf("the write failed (%w), and the old content could not be put back", reason)}
 	case "partial":
-		return partlyDone{fmt.Errorf("the append failed (%w), and a part of it may be in the file. That was not cut off, "+
+		return partlyDoneError{fmt.Errorf("the append failed (%w), and a part of it may be in the file. That was not cut off, "+
 			"since another process may have added to the file: look at its end before you repeat the call", reason)}
 	case "unflushed":
-		return partlyDone{fmt.Errorf("the content was appended, but the disk may not have stored it (%w): "+
+		return partlyDoneError{fmt.Errorf("the content was appended, but the disk may not have stored it (%w): "+
 			"look at the file's end before you repeat the call", reason)}
 	}
 	return errors.New(strings.ToValidUTF8(stderr[max(0, len(stderr)-2000):], "\uFFFD"))
 }
 
-// partlyDone is a failure after which neither "written" nor "not written" is true. It counts as [ErrUnsure].
-type partlyDone struct{ error }
+// partlyDoneError is a failure after which neither "written" nor "not written" is true. It counts as [ErrUnsure].
+type partlyDoneError struct{ error }
 
-func (e partlyDone) Unwrap() error { return e.error }
+func (e partlyDoneError) Unwrap() error { return e.error }
 
-func (partlyDone) Is(target error) bool { return target == ErrUnsure }
+func (partlyDoneError) Is(target error) bool { return target == ErrUnsure }
 
 // foreignFiles is the refusal of a tree whose new files cannot have the owners of those that they replace.
 func foreignFiles(words string) error {

@@ -132,7 +132,7 @@ func (w *sftpWrite) overwrite(ctx context.Context, old Entry) error {
 		return fmt.Errorf("nothing was written: %w", err)
 	}
 	kept.leave()
-	return partlyDone{fmt.Errorf("the write failed (%w), and the old content could not be put back. "+
+	return partlyDoneError{fmt.Errorf("the write failed (%w), and the old content could not be put back. "+
 		"It is on this machine, in %s", err, Shown(kept.path))}
 }
 

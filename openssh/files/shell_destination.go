@@ -341,5 +341,5 @@ func (d *shellDestination) place(r *request, c Commit) {
 // HalfCommitted explains a failure while a tree was being put in place. It counts as [ErrUnsure].
 func HalfCommitted(err error) error {
 	const rest = "Each file is whole, but some may be old and others new. The same call sends what still differs"
-	return partlyDone{fmt.Errorf("%w\n%s", err, rest)}
+	return partlyDoneError{fmt.Errorf("%w\n%s", err, rest)}
 }

@@ -115,7 +115,7 @@ func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt 
 	case err == nil || errors.Is(err, ErrUnsure):
 		return receipt, err
 	case !answer.untouched && w.Placement != Replace:
-		return receipt, partlyDone{fmt.Errorf("%w, so it is unknown whether the write took place, "+
+		return receipt, partlyDoneError{fmt.Errorf("%w, so it is unknown whether the write took place, "+
 			"or only a part of it: check before you repeat it", err)}
 	case !answer.untouched:
 		return receipt, unsure(err)

@@ -286,8 +286,8 @@ func escapedCharacter(escape string) (rune, bool) {
 		}
 		code, err := strconv.ParseInt(digits, base, 32)
 		return rune(code), err == nil && utf8.ValidRune(rune(code))
-	case strings.Contains("aefnrtv", name):
-		return rune("\a\x1b\f\n\r\t\v"[strings.Index("aefnrtv", name)]), true
+	case controlEscapes[name] != 0:
+		return controlEscapes[name], true
 	}
 	return first, first >= utf8.RuneSelf || (!unicode.IsLetter(first) && !unicode.IsDigit(first))
 }
@@ -298,3 +298,5 @@ func quoteByte(b byte) string {
 	}
 	return string([]byte{b})
 }
+
+var controlEscapes = map[string]rune{"a": '\a', "e": '\x1b', "f": '\f', "n": '\n', "r": '\r', "t": '\t', "v": '\v'}

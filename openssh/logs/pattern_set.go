@@ -57,7 +57,7 @@ func readMember(text string) (member string, used int, err error) {
 		return "-", 1, nil
 	case escape == "" || (escape == `\]` && !closesLater(text[2:])):
 		return fmt.Sprintf(`\x{%x}`, first), size, nil
-	case strings.Contains("dDsSwW", escape[1:]):
+	case len(escape) == 2 && strings.ContainsAny(escape[1:], "dDsSwW"):
 		return escape, 2, nil
 	}
 	c, ok := escapedCharacter(escape)

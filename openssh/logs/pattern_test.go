@@ -39,12 +39,12 @@ func (m patternMaker) pick(from string) string {
 func (m patternMaker) atom(depth int) string {
 	switch m.IntN(7) {
 	case 0, 1:
-		class := m.pick("[ [ [^") + m.pick("∅ ∅ ∅ ] -")
+		class := []string{m.pick("[ [ [^"), m.pick("∅ ∅ ∅ ] -")}
 		for range 1 + m.IntN(3) {
-			class += m.pick(`a n x 7 _ . $ * a-d Z-a 0-9 é Я а-я à-€ ~-é 😀 \d \w \s \D \W \t \. \/ \[ \] \- \^ \\ \x41 \x{e9} ` +
-				`\011 [:alpha:] [:upper:] [:punct:] [:^digit:] ^`)
+			class = append(class, m.pick(`a n x 7 _ . $ * a-d Z-a 0-9 é Я а-я à-€ ~-é 😀 \d \w \s \D \W \t \. \/ \[ \] \- \^ \\ \x41 \x{e9} `+
+				`\011 [:alpha:] [:upper:] [:punct:] [:^digit:] ^`))
 		}
-		return class + m.pick("] ] ] -]")
+		return strings.Join(class, "") + m.pick("] ] ] -]")
 	case 2:
 		return m.pick(`. . [^\n] [^\r\n] [^\S\n] \d \D \w \W \s \S`)
 	case 3:

@@ -18,12 +18,13 @@ import (
 func downloadTree(ctx context.Context, remote files.FS, source files.Source, job Job) (Report, error) {
 	failed := Report{Local: job.Local, Remote: job.Remote, Tree: true}
 	root, err := locate(job.Local)
-	if err != nil {
+	switch {
+	case err != nil:
 		return failed, err
-	} else if root.Kind != "" && root.Kind != files.Dir {
-		return failed, files.At(job.Local, files.ErrNotDir)
-	} else if root.Kind == "" {
+	case root.Kind == "":
 		root.Mode = inheritedSetgid(root.Name)
+	case root.Kind != files.Dir:
+		return failed, files.At(job.Local, files.ErrNotDir)
 	}
 	local := &localTree{root: root, exclusion: job.Exclude, remote: remote}
 	p, err := makePlan(ctx, job, source, local)

@@ -49,17 +49,24 @@ func New[In any](name string, parts ...shell.Source) *Script[In] {
 	return &Script[In]{source: sync.OnceValue(func() shell.Source { return Compact(assemble()) })}
 }
 
-// Files returns a function that joins the named .sh files of a folder into one part.
+// Files returns a function that joins the named .sh files of a folder into one part. It is for initialising
+// package-level variables, and not safe for concurrent use.
 func Files(folder fs.ReadFileFS) func(names ...string) shell.Source {
-	return func(names ...string) (part shell.Source) {
+	// Scripts share files, and all are read at every start of the program.
+	texts := map[string]string{}
+	return func(names ...string) shell.Source {
+		var part []string
 		for _, name := range names {
-			text, err := folder.ReadFile(name + ".sh")
-			if err != nil {
-				panic(err)
+			if texts[name] == "" {
+				text, err := folder.ReadFile(name + ".sh")
+				if err != nil {
+					panic(err)
+				}
+				texts[name] = string(text)
 			}
-			part += shell.Source(text)
+			part = append(part, texts[name])
 		}
-		return part
+		return shell.Source(strings.Join(part, ""))
 	}
 }
 

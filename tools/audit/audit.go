@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -110,7 +111,7 @@ func (l *Log) Write(entry Entry) error {
 	line := Encode(entry)
 	switch info, err := file.Stat(); {
 	case err != nil, !info.Mode().IsRegular():
-	case info.Size() == 0:
+	case info.Size() == 0 && runtime.GOOS == "windows":
 		// On Windows the lock is on the first byte, and would bar our own write there.
 		l.torn = false
 	default:

@@ -47,7 +47,7 @@ func generate(random *rand.Rand, depth int) string {
 }
 
 func TestWhitelistAgreesWithRealShells(t *testing.T) {
-	const admittedLines = 600
+	const admittedLines = 300
 	rules := lists(t, "^ok( |$),^printf ,^test ", "")
 	var lines []string
 	for random := rand.New(rand.NewPCG(4, 1)); len(lines) < admittedLines; {

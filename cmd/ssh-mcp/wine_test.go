@@ -33,9 +33,12 @@ func newWine(t *testing.T) wine {
 	}
 	loader := fixtures.Variant(t, "trixie-wine64", "usr/lib/wine/wine64")
 	server := fixtures.Variant(t, "trixie-wine64", "usr/lib/wine/wineserver64")
+	libraries := fixtures.Variant(t, "trixie-wine64", "usr/lib/x86_64-linux-gnu/wine/x86_64-windows")
 	prefix := fixtures.Dir(t)
+	fixtures.Must(t, os.MkdirAll(prefix+"/drive_c/windows/temp", 0o755))
+	fixtures.Must(t, os.Symlink(libraries, prefix+"/drive_c/windows/system32"))
 	env := []string{
-		"WINEPREFIX=" + prefix, "WINESERVER=" + server, "WINELOADER=" + loader, "WINEDEBUG=-all", "LC_ALL=C.UTF-8",
+		"WINEPREFIX=" + prefix, "WINESERVER=" + server, "WINELOADER=" + loader, "WINEDEBUG=fixme-all", "LC_ALL=C.UTF-8",
 		// Without wineboot the prefix stays almost empty, which saves a minute and a gigabyte.
 		"WINEDLLOVERRIDES=wineboot.exe=d", "WINEPATH=" + windowsPath(build),
 		"STANDIN_SERVER=" + serveStandIns(t), "SSH_MCP_SSH=" + windowsPath(build+"/ssh.exe"),
@@ -43,6 +46,10 @@ func newWine(t *testing.T) wine {
 	wineserver := exec.Command(server, "--foreground", "--persistent")
 	wineserver.Env = env
 	fixtures.Background(t, wineserver)
+	// A program that finds no server starts one of its own.
+	fixtures.Eventually(t, "wine's server to listen", func() bool {
+		return strings.Contains(fixtures.ReadFile(t, "/proc/net/unix"), " socket\n")
+	})
 	script := "#!/bin/sh\nexec " + loader + " " + build + "/ssh-mcp.exe \"$@\"\n"
 	return wine{fixtures.WriteFile(t, fixtures.Dir(t)+"/ssh-mcp", script, 0o755), env}
 }
@@ -50,7 +57,10 @@ func newWine(t *testing.T) wine {
 func (w wine) rig(t *testing.T, options fixtures.HostOptions, env ...string) execRig {
 	t.Helper()
 	host, control := fixtures.NewHost(t, options), fixtures.Dir(t)
-	paths := []string{"SSH_MCP_SSH_CONFIG=" + windowsPath(host.Config.Path), "SSH_MCP_CONTROL_DIR=" + windowsPath(control)}
+	paths := []string{
+		"SSH_MCP_SSH_CONFIG=" + windowsPath(host.Config.Path), "SSH_MCP_CONTROL_DIR=" + windowsPath(control),
+		"TMPDIR=", // Debian's wine crashes if it is set.
+	}
 	return execRig{host, mcptest.Start(t, mcptest.Options{
 		Program: w.program, Config: host.Config, ControlDir: control, Env: slices.Concat(w.env, paths, env),
 	})}

@@ -157,7 +157,8 @@ func (e *poolEntry) runMaster(ctx context.Context, a *attempt, ssh *login.Login)
 		persist = 10 * time.Minute
 	}
 	// Only -v, and not LogLevel, keeps a jump host's stderr and makes its ssh log too.
-	args := append(ssh.Args(), "-v", "-M", "-N", "-T", "-S", target.EscapePercent(e.Socket),
+	// Without -f, OpenSSH 8.4 opens a session as it goes to the background, in spite of -N.
+	args := append(ssh.Args(), "-v", "-f", "-M", "-N", "-T", "-S", target.EscapePercent(e.Socket),
 		"-o", "ControlPersist="+strconv.Itoa(max(1, int(persist.Seconds()))), "--", e.host())
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()

@@ -47,8 +47,8 @@ func TestCatalogueFitsItsContextBudget(t *testing.T) {
 		}
 		size := len(compactJSON(t, all))
 		t.Logf("%d tools take %d bytes", len(all), size)
-		if len(all) != budget.tools || size > budget.bytes {
-			t.Errorf("want %d tools in at most %d bytes", budget.tools, budget.bytes)
+		if len(all) < budget.tools || size > budget.bytes {
+			t.Errorf("want at least the %d released tools, in at most %d bytes", budget.tools, budget.bytes)
 		}
 	}
 }

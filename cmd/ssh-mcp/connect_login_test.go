@@ -157,6 +157,11 @@ func TestLoginUnlocksOneKeyForTheJumpHostAndTheTarget(t *testing.T) {
 	r, key := newDiagnoseRig(t, "SSH_PROFILES_FILE="+profiles), diagnoseAuthorizedKey(t, account, "open sesame")
 	r.Add("bastion", server.Endpoint, account, "IdentityFile "+key.Path)
 	r.Add("inner", server.Endpoint, account, "IdentityFile "+key.Path, "ProxyJump bastion")
+	if strings.HasPrefix(fixtures.Run(t, r.Command("ssh", "-V")).Stderr, "OpenSSH_8.4") {
+		// There a jump host can send a prompt that reads like ssh's own.
+		r.fails(t, "at jump host bastion", "is encrypted")
+		return
+	}
 	r.works(t)
 }
 

@@ -167,6 +167,8 @@ func TestProfilesAreListedWithoutTheirSecrets(t *testing.T) {
 func TestConfigLookupShowsWhatDiffers(t *testing.T) {
 	t.Parallel()
 	config := fixtures.NewConfig(t)
+	// From OpenSSH 8.5, the fixture's UserKnownHostsFile would turn UpdateHostKeys off.
+	config.Append("UpdateHostKeys ask")
 	config.Append("Host web", "HostName 10.0.0.1", "User deploy", "IdentityFile /keys/a", "IdentityFile /keys/b", "ProxyJump edge",
 		"ServerAliveInterval 30", "Compression no", "SendEnv A B", "SetEnv API_TOKEN=hush",
 		"Host edge", "ProxyCommand sshpass -p hush ssh -W %h:%p outer")
@@ -176,7 +178,7 @@ func TestConfigLookupShowsWhatDiffers(t *testing.T) {
 	fixtures.Must(t, json.Unmarshal(result.Structured, &got))
 	fixtures.Must(t, json.Unmarshal([]byte(`{"notes": [], "hostname": "10.0.0.1", "user": "deploy", "port": 2200, "identity_files": ["/keys/a", "/keys/b"],
 		"proxy_jump": "edge", "proxy_command": null, "options": {"serveraliveinterval": "30", "sendenv": "A\nB", "setenv": "API_TOKEN=[secret]",
-		"updatehostkeys": "false", "kexalgorithms": "curve25519-sha256", "globalknownhostsfile": "/dev/null", "userknownhostsfile": "`+config.KnownHosts+`"}}`), &want))
+		"updatehostkeys": "ask", "kexalgorithms": "curve25519-sha256", "globalknownhostsfile": "/dev/null", "userknownhostsfile": "`+config.KnownHosts+`"}}`), &want))
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}

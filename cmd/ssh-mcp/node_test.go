@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,7 +34,7 @@ func TestNodeTypeScriptSDK(t *testing.T) {
 	host := fixtures.NewHost(t, fixtures.HostOptions{})
 	script := fixtures.ReadFile(t, "testdata/client.mjs")
 	said := fixtures.Output(t, nodeCommand(t, "--input-type=module", "--eval", script, mcptest.Binary(), host.Config.Path, fixtures.Dir(t)))
-	mcptest.Contains(t, said, "tools: 36\n", `ssh_exec: ok {"commands":[{"command":"echo hello"`, `"verified":"verified"`, "ssh_exec: failed", "ssh_snapshot: ok", "progress: true")
+	mcptest.Contains(t, said, fmt.Sprintln("tools:", len(catalogueTools(t, ""))), `ssh_exec: ok {"commands":[{"command":"echo hello"`, `"verified":"verified"`, "ssh_exec: failed", "ssh_snapshot: ok", "progress: true")
 }
 
 func TestNodeInspector(t *testing.T) {

@@ -143,7 +143,7 @@ func (c policyCall) with(more mcptest.Args) policyCall {
 
 func (c policyCall) namesAHost() bool { return c.args["host"] != nil || c.args["hosts"] != nil }
 
-// needsShell reports whether a call with paths on the host cannot go through SFTP.
+// needsShell reports whether a call with paths on the host cannot go through SFTP. Add a new such tool here.
 func (c policyCall) needsShell() bool {
 	return c.args["validate"] != nil || c.schema.Properties["container"] != nil || c.tool == "ssh_disk_breakdown"
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/internal/local"
 )
 
 // session is one sftp that reads a batch from a pipe.
@@ -70,7 +71,7 @@ func (a *access) openSession(ctx context.Context, options ...string) (*session, 
 	if runtime.GOOS == "windows" {
 		listingEnd = "\r"
 	}
-	s.reading.Go(func() { s.split(ch.Stdout, s.stdout, listingEnd, func(string) bool { return true }) })
+	s.reading.Go(func() { s.split(ch.Stdout, s.stdout, listingEnd, isOutput) })
 	s.reading.Go(func() {
 		rest := s.split(ch.Stderr, s.stderr, "\r", s.heed)
 		s.mu.Lock()
@@ -78,6 +79,11 @@ func (a *access) openSession(ctx context.Context, options ...string) (*session, 
 		s.lastWords = rest
 	})
 	return s, nil
+}
+
+// isOutput is false for the echo of a line of [local.FlushSFTP].
+func isOutput(line string) bool {
+	return local.FlushSFTP == "" || strings.TrimRight(line, " ") != "sftp> #"
 }
 
 // maxReplyLines keeps a server that lists without end from filling memory.
@@ -185,7 +191,7 @@ func (s *session) run(ctx context.Context, commands []string) ([]reply, error) {
 			batch.WriteString("-@" + command + "\n-lcd " + s.word + "\n")
 		}
 	}
-	s.reading.Go(func() { _, _ = io.WriteString(s.ch.Stdin, batch.String()) })
+	s.reading.Go(func() { _, _ = io.WriteString(s.ch.Stdin, batch.String()+local.FlushSFTP) })
 	ctx, stop := s.access.watch(ctx)
 	defer stop()
 	if timeout := s.access.host.Timeout; !s.access.untimed {

@@ -73,7 +73,7 @@ func (h *Host) Script(source shell.Source, args ...string) Command {
 	return cmd
 }
 
-// Call is [Host.Script] for a script of package script.
+// Call is [Host.Script] for a program with named inputs, which [script.Script.With] has given their values.
 func (h *Host) Call(call script.Call) Command { return h.Script(call.Source, call.Args...) }
 
 // Validate refuses what no host could run. Run calls it too; call it sooner to refuse before connecting.

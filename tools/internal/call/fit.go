@@ -48,7 +48,7 @@ func (l TextLimit) without(text string) TextLimit {
 	return l
 }
 
-// TextRoom is what a tool that fits its own output may fill, so that render does not cut its text.
+// TextRoom is how much text a tool may return without its being cut, in bytes and lines. [Call.Room] is for structure.
 func (c *Call) TextRoom(failure error) TextLimit {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -84,7 +84,7 @@ func (l TextLimit) cut(text, id string) string {
 	return fmt.Sprintf(layout, EndLine(string(head)), leftOut, EndLine(string(tail)), len(head), len(text), id)
 }
 
-// Room returns how many bytes a tool may fill so that its result, with the notes so far, is not cut.
+// Room is how many bytes of JSON a tool's structure may have without its being cut.
 func (c *Call) Room() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

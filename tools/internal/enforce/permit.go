@@ -16,7 +16,7 @@ import (
 	"ssh-mcp/tools/schema"
 )
 
-// Permit is one call's leave to act. Its methods may be used from several goroutines.
+// Permit is one call's permission to act. Its methods may be used from several goroutines.
 type Permit struct {
 	*Inventory
 	// Destination is the admitted host of an input that is [args.Targeted].

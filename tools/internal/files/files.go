@@ -19,7 +19,8 @@ type remoteFiles struct {
 	host *run.Host
 }
 
-// openFiles connects, and makes each of paths absolute. The caller closes the result.
+// openFiles connects, and makes each of paths absolute. The caller closes the result. With untimed, as for a transfer,
+// the call's timeout bounds only a stall, and not the whole of each operation.
 func openFiles(ctx context.Context, c *call.Call, untimed bool, paths ...*string) (remoteFiles, error) {
 	host, err := c.Connect(ctx)
 	if err != nil {

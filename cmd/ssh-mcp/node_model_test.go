@@ -52,9 +52,9 @@ func newMockModel(t *testing.T, api modelAPI, next func(shown []string) toolCall
 		if err != nil {
 			t.Errorf("the mock cannot read a request: %v", err)
 		}
-		// Programs also ask for such things as a title, and offer no tools then.
+		// Programs also ask for such things as a title, and offer no tools then. Codex names only our server.
 		var call toolCall
-		if strings.Contains(string(request), "ssh_exec") {
+		if strings.Contains(string(request), "ssh_exec") || strings.Contains(string(request), "mcp__ssh") {
 			call = next(shown)
 			model.mu.Lock()
 			model.shown = shown

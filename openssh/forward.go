@@ -2,10 +2,15 @@ package openssh
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"ssh-mcp/openssh/internal/failure"
@@ -122,4 +127,88 @@ func (c *Conn) HoldMaster(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// SocketForward leads to a Unix socket on the host. Before 9.4 ssh -W cannot, so the master is asked to listen on a
+// private socket here. It is safe for concurrent use, and must be closed.
+type SocketForward struct {
+	entry *poolEntry
+	path  string
+
+	// mu guards the master that listens, and where it does.
+	mu     sync.Mutex
+	master *master
+	here   string
+}
+
+// CheckSocketPath refuses a path that ssh would not pass on as it is.
+func CheckSocketPath(path string) error {
+	const longest = 103
+	if !strings.HasPrefix(path, "/") || len(path) > longest || strings.ContainsAny(path, "[]$%\\\x00\n") {
+		return fmt.Errorf("%.120q is no path of a socket: that is absolute, has up to %d bytes, and none of [ ] $ %% \\", path, longest)
+	}
+	return nil
+}
+
+// ForwardSocket returns a forward to a path that [CheckSocketPath] admits. It connects nowhere yet.
+func (c *Conn) ForwardSocket(path string) (*SocketForward, error) {
+	if !c.Multiplexed() {
+		return nil, errors.New("a tunnel to a socket needs a ControlMaster, and here each call logs in by itself")
+	}
+	return &SocketForward{entry: c.entry, path: path}, CheckSocketPath(path)
+}
+
+// Dial returns a connection, logging in again if the master has gone. If the host refuses it, it ends with no data.
+func (f *SocketForward) Dial(ctx context.Context) (net.Conn, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var err error
+	for range 2 {
+		if err = f.listen(ctx); err != nil {
+			return nil, err
+		}
+		var conn net.Conn
+		if conn, err = new(net.Dialer).DialContext(ctx, "unix", f.here); err == nil {
+			return conn, nil
+		}
+		// A master that was killed leaves its sockets in place.
+		f.entry.masters.forget(f.master)
+		f.cancel()
+	}
+	return nil, err
+}
+
+func (f *SocketForward) listen(ctx context.Context) error {
+	m, err := f.entry.ensureMaster(ctx)
+	if err != nil || m == f.master {
+		return err
+	}
+	f.cancel()
+	scratch, err := f.entry.client.ScratchDir()
+	if err != nil {
+		return err
+	}
+	f.here = filepath.Join(scratch, rand.Text()[:8])
+	if words, err := f.entry.control(m, "forward", "-L", f.spec()); err != nil {
+		return fmt.Errorf("ssh did not set the forward up: %w: %s", err, strings.TrimSpace(words))
+	}
+	f.master = m
+	return nil
+}
+
+func (f *SocketForward) spec() string { return "[" + f.here + "]:[" + f.path + "]" }
+
+func (f *SocketForward) cancel() {
+	if f.master != nil {
+		_, _ = f.entry.control(f.master, "cancel", "-L", f.spec())
+		_ = os.Remove(f.here)
+		f.master = nil
+	}
+}
+
+// Close takes the forward off its master.
+func (f *SocketForward) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.cancel()
 }

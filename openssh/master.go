@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -56,10 +57,10 @@ func (m *master) muxArgs() []string {
 }
 
 // control sends a master one of ssh's -O commands.
-func (e *poolEntry) control(m *master, command string) (string, error) {
+func (e *poolEntry) control(m *master, command string, options ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), controlPatience)
 	defer cancel()
-	cmd, err := e.client.Command(ctx, "ssh", append(m.muxArgs(), "-O", command, "--", e.host())...)
+	cmd, err := e.client.Command(ctx, "ssh", slices.Concat(m.muxArgs(), options, []string{"-O", command, "--", e.host()})...)
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,8 @@ import (
 	"ssh-mcp/tools/internal/jobs"
 	"ssh-mcp/tools/internal/local"
 	"ssh-mcp/tools/internal/logs"
+	"ssh-mcp/tools/internal/wait"
+	"ssh-mcp/tools/internal/workspace"
 )
 
 // catalogued is a tool with the family by which SSH_MCP_TOOLS can select it.
@@ -22,6 +24,8 @@ var catalogue = []catalogued{
 	{"run", exec.Tool},
 	{"run", exec.MultiTool},
 	{"run", exec.OutputTool},
+	{"run", workspace.Tool},
+	{"run", wait.Tool},
 	{"files", files.ReadFileTool},
 	{"files", files.WriteFileTool},
 	{"files", files.EditFileTool},
@@ -30,6 +34,7 @@ var catalogue = []catalogued{
 	{"files", files.MkdirTool},
 	{"files", files.DeleteTool},
 	{"files", files.FindTool},
+	{"files", files.GrepTool},
 	{"files", files.UploadTool},
 	{"files", files.DownloadTool},
 	{"jobs", jobs.StatusTool},

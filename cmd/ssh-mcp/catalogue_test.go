@@ -37,7 +37,7 @@ func TestCatalogueFitsItsContextBudget(t *testing.T) {
 	for _, budget := range []struct {
 		selection    string
 		tools, bytes int
-	}{{"", 36, 26000}, {"core", 9, 9000}} {
+	}{{"", 36, 31000}, {"core", 9, 9500}} {
 		var all []shown
 		for _, tool := range catalogueTools(t, budget.selection) {
 			all = append(all, shown{tool.Name, tool.Description, tool.InputSchema})

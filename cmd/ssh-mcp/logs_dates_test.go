@@ -247,3 +247,25 @@ func TestLogSinceOfALargeFile(t *testing.T) {
 	search("old stack traces", strings.Repeat(old+"\tat hit\n", count)+"panic: hit\n"+recent, 1700, 2*count+1, 2*count+2)
 	search("a recent one among them", recent+"\tat hit\n"+strings.Repeat(old+"\tat hit\n", count), 2*count, 1, 2)
 }
+
+func TestLogUntil(t *testing.T) {
+	t.Parallel()
+	onEachAwk(t, "CET-1", func(t *testing.T, h healthHost) {
+		path := logFile(t, "2025-03-02 09:00:00 hit\n\thit below\n2025-03-02T09:00:00Z hit\n2025-03-02 11:00:00 hit\n\thit below\n"+
+			"2025-03-02 10:30:00 hit\n2025-03-02 10:30:00 CST hit\n")
+		search := func(since, until string) mcptest.Result {
+			return h.call(t, "ssh_log_search", mcptest.Args{"path": path, "query": "hit", "since": since, "until": until})
+		}
+		for bounds, want := range map[[2]string]string{
+			{"", "2025-03-02 10:30"}: "1 2 3 6 7?", {"2025-03-02 09:30", "2025-03-02 10:29"}: "3 7?", {"", "2025-03-01"}: "",
+		} {
+			var kept []string
+			for _, line := range mcptest.Decode[logSearched](t, search(bounds[0], bounds[1]).OK(t)).Lines {
+				kept = append(kept, fmt.Sprint(line.Line, map[bool]string{true: "?"}[line.Undated]))
+			}
+			filesSame(t, fmt.Sprint("the lines for ", bounds), strings.Join(kept, " "), want)
+		}
+		search("1h", "2h").Failed(t, "until is before since")
+		search("", "whenever").Failed(t, `until "whenever"`)
+	})
+}

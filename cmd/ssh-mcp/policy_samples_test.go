@@ -49,6 +49,9 @@ func (w *policyWorld) policySamples() map[string][]mcptest.Args {
 		"ssh_stat":       {{"path": file, "checksum": true}},
 		"ssh_mkdir":      {{"path": policyRemote + "/new"}},
 		"ssh_find":       {{"path": tree}, {"path": tree, "newer": file}},
+		"ssh_grep":       {{"path": tree, "pattern": "line", "glob": []any{"*.log*"}}, {"path": file, "pattern": "line", "fixed": true}},
+		"ssh_wait":       {{"path": file, "timeout": 1}, {"path": file, "pattern": "line", "timeout": 1}, {"command": "true"}},
+		"ssh_workspace":  {{"action": "open", "name": "work", "setup": "true"}},
 		"ssh_upload":     {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree, "delete": true}},
 		"ssh_download":   {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree}},
 		"ssh_tail":       {{"path": file}, {"paths": []any{tree + "/*.log"}}, {"container": "app"}, {"unit": "app"}},
@@ -145,7 +148,7 @@ func (c policyCall) namesAHost() bool { return c.args["host"] != nil || c.args["
 
 // needsShell reports whether a call with paths on the host cannot go through SFTP. Add a new such tool here.
 func (c policyCall) needsShell() bool {
-	return c.args["validate"] != nil || c.schema.Properties["container"] != nil || c.tool == "ssh_disk_breakdown"
+	return c.args["validate"] != nil || c.schema.Properties["unit"] != nil || c.tool == "ssh_disk_breakdown" || c.tool == "ssh_grep"
 }
 
 // calls returns the calls of every name that answers.
@@ -182,7 +185,7 @@ func (c policyCall) send(t *testing.T, client *mcptest.Client, remote, local str
 	folders := strings.NewReplacer(policyRemote, remote, policyLocal, local)
 	args := policyRewrite("", c.args, func(_, text string) string { return folders.Replace(text) }).(mcptest.Args)
 	result := client.Call(t, c.tool, args)
-	if args["action"] == "open" && !result.IsError {
+	if args["action"] == "open" && args["name"] == nil && !result.IsError {
 		client.Call(t, c.tool, mcptest.Args{"action": "close", "id": mcptest.Decode[struct{ ID string }](t, result).ID})
 	}
 	return result

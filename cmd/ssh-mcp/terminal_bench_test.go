@@ -42,7 +42,7 @@ func BenchmarkTerminalFlood(b *testing.B) {
 		{"one title", "\x1b]0;", "x"},
 		{"questions", "", strings.Repeat("x", 1000) + "\x1b[6n"},
 	} {
-		for _, megabytes := range []int{10, 100} {
+		for _, megabytes := range []int{1, 10, 100} {
 			b.Run(fmt.Sprintf("%s/%dMB", flood.name, megabytes), func(b *testing.B) {
 				host.Account.WriteFile(b, "flood", flood.start+strings.Repeat(flood.unit, megabytes*1e6/len(flood.unit)), 0o644)
 				client := mcptest.Start(b, mcptest.Options{Config: host.Config})

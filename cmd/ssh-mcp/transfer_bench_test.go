@@ -98,3 +98,19 @@ func BenchmarkFourGibibyteFile(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkTreeMemory(b *testing.B) {
+	for _, count := range []int{10_000, 100_000} {
+		for way := range 2 {
+			r, _ := transferBench(b, 0)
+			w := r.ways()[way]
+			b.Run(fmt.Sprint(w.tool, "/", count), func(b *testing.B) {
+				from := w.source(b, transferManyFiles(count, 16))
+				for b.Loop() {
+					filesLanded(b, w.send(b, from, w.destination(b, nil)+"/tree"), "verified")
+				}
+				b.ReportMetric(float64(r.client.PeakRSS())/1e6, "peak-MB")
+			})
+		}
+	}
+}

@@ -20,7 +20,7 @@ const (
 // bulk returns a started sftp for a file, or nil if a stream is to carry it. sftp gets one try in a
 // call, and only where sums will show that it reached the same file as the shell, and all of it.
 func (f *shellFS) bulk(ctx context.Context, size int64, verify bool) *sftpFS {
-	if size <= bulkFile || !verify || !f.Hashes() || f.host.Sudo || !f.host.Multiplexed() || f.triedBulk {
+	if size <= bulkFile || !verify || !f.Hashes() || f.host.Detour() != "" || !f.host.Multiplexed() || f.triedBulk {
 		return nil
 	}
 	f.triedBulk = true

@@ -26,7 +26,7 @@ import (
 
 // FS is the files of one host, for one call and one goroutine. It must be closed.
 type FS interface {
-	// Abs makes a caller's path absolute: ~ and relative paths start from the login's home.
+	// Abs makes a caller's path absolute, as [run.Facts.Abs] does.
 	Abs(ctx context.Context, path string) (string, error)
 	// Stat describes what is at path, and does not follow a link there.
 	Stat(ctx context.Context, path string) (Entry, error)
@@ -79,14 +79,22 @@ func Open(host *run.Host, options Options) (FS, error) {
 	switch {
 	case lack == "" && !options.SFTP:
 		return &shellFS{access: access}, nil
-	case host.Sudo && options.SFTP:
-		return nil, errors.New("sudo cannot be used: SSH_MCP_FILES=sftp sends file operations through SFTP, which has no sudo")
-	case host.Sudo:
-		return nil, fmt.Errorf("sudo cannot be used: files go through SFTP, which has no sudo, because %s", lack)
+	case host.Detour() != "" && options.SFTP:
+		return nil, noDetour(host, "SSH_MCP_FILES=sftp sends file operations through SFTP", "")
+	case host.Detour() != "":
+		return nil, noDetour(host, "files go through SFTP", lack)
 	case options.SFTP:
 		lack = "SSH_MCP_FILES is sftp"
 	}
 	return &sftpFS{access: access, why: lack}, nil
+}
+
+// noDetour refuses work that has to go through SFTP, which knows only the login's own user and files.
+func noDetour(host *run.Host, what, why string) error {
+	if why != "" {
+		why = ", because " + why
+	}
+	return fmt.Errorf("%s cannot be used: %s, which has no %[1]s%[3]s", host.Detour(), what, why)
 }
 
 // lackForScripts says, as a clause, why a host cannot run the scripts. It is empty if it can.

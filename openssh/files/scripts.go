@@ -88,6 +88,9 @@ type walkInputs struct {
 	least string `sh:"least"`
 	most  string `sh:"most"`
 	newer string `sh:"newer"`
+	// These are minutes, rounded so that they leave nothing out.
+	older  string `sh:"older"`
+	within string `sh:"within"`
 	// links is linksProgram.
 	links string `sh:"links_program"`
 }
@@ -100,7 +103,14 @@ func (q Query) walkInputs() walkInputs {
 		return itoa(*bytes)
 	}
 	kind := map[Kind]string{File: "f", Dir: "d", Link: "l"}[q.Kind]
-	return walkInputs{strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer, linksProgram}
+	in := walkInputs{strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer, "", "", linksProgram}
+	if minutes := int64(q.MinAge.Minutes()) - 2; minutes > 0 {
+		in.older = itoa(minutes)
+	}
+	if q.MaxAge > 0 {
+		in.within = itoa(int64(q.MaxAge.Minutes()) + 2)
+	}
+	return in
 }
 
 type listInputs struct {

@@ -90,6 +90,7 @@ func (f *sftpFS) do(ctx context.Context, commands ...string) error {
 }
 
 func (f *sftpFS) Abs(ctx context.Context, name string) (string, error) {
+	name = f.host.FromBase(name)
 	if err := cmp.Or(checkPath(name), uncarriable(name)); err != nil || strings.HasPrefix(name, "/") {
 		return name, err
 	}

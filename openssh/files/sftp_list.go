@@ -164,7 +164,7 @@ func (f *sftpFS) List(ctx context.Context, folder string, query Query) (*Listing
 func (f *sftpFS) walk(ctx context.Context, root Entry, query Query, enter func(name string) bool) (*Listing, error) {
 	listing, self := &Listing{}, root
 	if self.Name = "."; query.admits(self) {
-		listing.add(self, query.Limit)
+		listing.add(self, query)
 	}
 	for depth, level := 1, []string{"."}; len(level) > 0 && (query.Depth == 0 || depth <= query.Depth); depth++ {
 		commands := make([]string, len(level))
@@ -186,7 +186,7 @@ func (f *sftpFS) walk(ctx context.Context, root Entry, query Query, enter func(n
 			for _, e := range f.session.childrenIn(path.Join(root.Name, folder), replies[i]) {
 				// Not path.Join, which would fold a hostile name into a plausible one.
 				e.Name = strings.TrimPrefix(folder+"/"+e.Name, "./")
-				if query.admits(e) && !listing.add(e, query.Limit) {
+				if query.admits(e) && !listing.add(e, query) {
 					return listing, nil
 				}
 				if e.Kind == Dir && enter(e.Name) && !slices.ContainsFunc(query.Prune, func(pattern string) bool { return matchesName(pattern, e.Name) }) {

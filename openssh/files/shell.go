@@ -148,10 +148,14 @@ func (s *running) listing(query Query) (*Listing, error) {
 			if err != nil {
 				return nil, err
 			}
-			listing.add(e, query.Limit)
+			if query.admitsAfterFind(e) {
+				listing.add(e, query)
+			}
 		case tagLink:
 			name, target, _ := strings.Cut(s.line(), "\x00")
-			targets[strings.TrimPrefix(name, "./")] = target
+			if query.Order == nil && query.Path == "" {
+				targets[strings.TrimPrefix(name, "./")] = target
+			}
 		case tagMissing:
 			missing[lastReason(s.Text())] = true
 		case tagWords:

@@ -195,8 +195,8 @@ func (t *shellTree) readSums(sums map[string]string) {
 // sftpInstead is the way to a tree on a host that has a shell and no tar.
 func (f *shellFS) sftpInstead() (*sftpFS, error) {
 	const why = "the host lacks the program tar"
-	if f.host.Sudo {
-		return nil, errors.New("sudo cannot be used: a directory goes through SFTP, which has no sudo, because " + why)
+	if f.host.Detour() != "" {
+		return nil, noDetour(f.host, "a directory goes through SFTP", why)
 	}
 	return &sftpFS{access: f.access, why: why}, nil
 }

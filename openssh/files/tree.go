@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,13 @@ type Query struct {
 	MinSize, MaxSize *int64
 	// Newer is the path of a file that entries must have been modified after.
 	Newer string
+	// MinAge and MaxAge bound how long before Now an entry was modified. 0 is no bound.
+	MinAge, MaxAge time.Duration
+	Now            time.Time
+	// Path is a pattern for the whole of a name, in which ** stands for any folders. With it or Order, links get no Target.
+	Path string
+	// Order, if set, makes the walk go on past Limit, and keep the entries that come first by it.
+	Order func(a, b Entry) int
 	// Prune are patterns, with no wildcard but *, for the names of folders to list and not enter.
 	Prune []string
 	// Limit is the most entries to return.
@@ -34,7 +42,14 @@ type Query struct {
 // admits applies the query's tests, but for Newer.
 func (q Query) admits(e Entry) bool {
 	return (q.Name == "" || matchesName(q.Name, e.Name)) && (q.Kind == "" || q.Kind == e.Kind) &&
-		(q.MinSize == nil || e.Size >= *q.MinSize) && (q.MaxSize == nil || e.Size <= *q.MaxSize)
+		(q.MinSize == nil || e.Size >= *q.MinSize) && (q.MaxSize == nil || e.Size <= *q.MaxSize) && q.admitsAfterFind(e)
+}
+
+// admitsAfterFind applies the tests that find cannot make exactly. A time that is only roughly known passes if it may.
+func (q Query) admitsAfterFind(e Entry) bool {
+	age := q.Now.Sub(e.Modified)
+	return (q.MinAge == 0 || age >= q.MinAge) && (q.MaxAge == 0 || age-e.Precision <= q.MaxAge) &&
+		(q.Path == "" || doublestar.MatchUnvalidated(q.Path, e.Name))
 }
 
 // find has no alternatives in braces.
@@ -50,6 +65,8 @@ type Listing struct {
 	Unreadable []Unreadable
 	// Truncated is set if the walk stopped at the limit.
 	Truncated bool
+	// Dropped counts the entries that came too late in the query's Order.
+	Dropped int
 }
 
 // Unreadable is a part of a tree that a walk could not see.
@@ -57,9 +74,16 @@ type Unreadable struct {
 	Name, Reason string
 }
 
-// add reports whether there was room for e.
-func (l *Listing) add(e Entry, limit int) bool {
-	if l.Truncated = len(l.Entries) >= limit; !l.Truncated {
+// add reports whether the walk is to go on.
+func (l *Listing) add(e Entry, query Query) bool {
+	if query.Order != nil {
+		if l.Entries = append(l.Entries, e); len(l.Entries) >= 2*query.Limit {
+			slices.SortFunc(l.Entries, query.Order)
+			l.Entries, l.Dropped = l.Entries[:query.Limit], l.Dropped+len(l.Entries)-query.Limit
+		}
+		return true
+	}
+	if l.Truncated = len(l.Entries) >= query.Limit; !l.Truncated {
 		l.Entries = append(l.Entries, e)
 	}
 	return !l.Truncated

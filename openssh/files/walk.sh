@@ -22,6 +22,8 @@ narrow() {
 	[ -z "$least" ] || set -- "$@" ! -size "-${least}c"
 	[ -z "$most" ] || set -- "$@" ! -size "+${most}c"
 	[ -z "$newer" ] || set -- "$@" -newer "$newer"
+	[ -z "$older" ] || set -- "$@" -mmin "+$older"
+	[ -z "$within" ] || set -- "$@" -mmin "-$within"
 	find "$@" -exec stat "$flag" "$format" {} + \
 		-type l -exec "${_mcp_sh:-sh}" -c "$links_program" "$marker" {} +
 }

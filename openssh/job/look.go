@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 )
@@ -86,7 +87,14 @@ type Query struct {
 	Length int
 	// Wait ends early when the job does, or, unless From is Tail, when there is output past From.
 	Wait time.Duration
+	// Pattern keeps the lines that match it, ignoring case, and numbers them. Lines keeps the last so many. Both need
+	// From to be Tail.
+	Pattern string
+	Lines   int
 }
+
+// MaxWait is below the minute after which common clients give a call up.
+const MaxWait = 50 * time.Second
 
 // Tail is the From of a query for the end of the output.
 const Tail = -1
@@ -97,6 +105,8 @@ type Sight struct {
 	// Size is that of all the output. It is measured after the state, so for a job that has ended it is final.
 	Size int64
 	Data []byte
+	// Cut says that the lines of a Pattern or Lines did not all fit Length.
+	Cut bool
 }
 
 // Look returns a job's state and output. An unknown id is no error, but the state Missing.
@@ -105,12 +115,22 @@ func Look(ctx context.Context, host *run.Host, id string, query Query) (Sight, e
 	if err != nil {
 		return Sight{}, err
 	}
-	call := lookScript.With(lookInputs{job, query.Wait.Milliseconds(), query.From, query.Length})
+	chosen, err := pattern.Parse(query.Pattern, true)
+	if err != nil {
+		return Sight{}, err
+	}
+	call := lookScript.With(lookInputs{job, query.Wait.Milliseconds(), query.From, query.Length, chosen.Argument(), query.Lines})
 	reply, err := ask(ctx, host, id, call, query.Wait)
 	if err != nil {
 		return Sight{}, err
 	}
 	size, start := number(reply, "size"), number(reply, "start")
+	if words, refused := reply.First("bad-pattern"); refused {
+		return Sight{}, pattern.Invalid(query.Pattern, words)
+	}
+	if lines, filtered := reply.First("lines"); filtered && size != nil {
+		return Sight{Job: parseJob(reply), Size: *size, Data: []byte(lines), Cut: len(lines) > query.Length}, nil
+	}
 	blocks, whole := reply.First("data")
 	if size == nil || start == nil || !whole {
 		return Sight{}, errGarbled

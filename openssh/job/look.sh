@@ -1,5 +1,6 @@
 # Describes job $job, after waiting up to $left ms for its end or, unless $from is -1, for output past that byte.
 # Then gives the output's size, and blocks of it: those that hold $length bytes from $from on, or its last $length.
+# With a pattern or a number of lines to $keep, it gives those lines instead.
 choose "$job"
 
 # BusyBox's wc would read the whole file.
@@ -32,6 +33,15 @@ done
 describe
 size=0
 [ "$access" != open ] || measure 2>/dev/null
+if [ "$access" = open ] && [ "$escaped_pattern$keep" != 0 ]; then
+	[ -r "$dir/output.log" ] || { echo "$dir/output.log cannot be read" >&2 && exit 1; }
+	[ -z "$escaped_pattern" ] || set_pattern || { say bad-pattern "$said" && exit; }
+	say size "$size"
+	say lines
+	if [ "$escaped_pattern" ]; then find_pattern -i -n; else tail -n "$keep"; fi <"$dir/output.log" |
+		if [ "$keep" = 0 ]; then cat; else tail -n "$keep"; fi | tail -c $((length + 1))
+	exit
+fi
 count_blocks "$size"
 last=$blocks count=$((length / block + 2))
 if [ "$from" = -1 ]; then blocks=$((last >= count ? last - count + 1 : 0)); else count_blocks "$from"; fi

@@ -3,6 +3,7 @@ package job
 import (
 	"embed"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/shell"
@@ -16,7 +17,7 @@ var (
 
 	prepareScript = script.New[allJobs]("prepare jobs", parts("common", "prepare"))
 	startScript   = script.New[startInputs]("start job", parts("common", "prepare", "start"))
-	lookScript    = script.New[lookInputs]("look at job", parts("common", "describe", "look"))
+	lookScript    = script.New[lookInputs]("look at job", pattern.Script, parts("common", "describe", "look"))
 	listScript    = script.New[listInputs]("list jobs", parts("common", "describe", "list"))
 	killScript    = script.New[killInputs]("kill job", parts("common"), run.StopFunction(), parts("kill"))
 
@@ -45,9 +46,11 @@ type startInputs struct {
 
 type lookInputs struct {
 	oneJob
-	waitMillis int64 `sh:"left"`
-	from       int64 `sh:"from"`
-	length     int   `sh:"length"`
+	waitMillis int64  `sh:"left"`
+	from       int64  `sh:"from"`
+	length     int    `sh:"length"`
+	pattern    string `sh:"escaped_pattern"`
+	lines      int    `sh:"keep"`
 }
 
 type listInputs struct {

@@ -4,9 +4,10 @@
 # zone's name or the order of day and month can have several meanings.
 # Expressions are written out because some awks compile one in a variable anew each time, and mawk has no {n}.
 BEGIN {
-	# What a line can be: from before the cutoff, from after it, from either side, the start of something with no
-	# stamp, or more of the line above.
-	OLD = 1; RECENT = 2; DOUBTFUL = 3; LOOSE = 4; CONTINUED = 5
+	# What a line can be: from after the ceiling, from before the cutoff, from between them, from either side of one,
+	# the start of something with no stamp, or more of the line above.
+	LATE = 0; OLD = 1; RECENT = 2; DOUBTFUL = 3; LOOSE = 4; CONTINUED = 5
+	ceiling = ceiling == "" ? 1e18 : ceiling + 0
 	months = "JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC"
 	# Hours ahead of UTC; for a name of several zones, the least and the most.
 	count = split("Z 0 UT 0 UTC 0 GMT 0 WET 0 WEST 1 BST 1 CET 1 CEST 2 MET 1 MEST 2 MEZ 1 MESZ 2 EET 2 EEST 3 " \
@@ -49,8 +50,9 @@ function classify(text,    indented) {
 	text = substr(text, 1, 65536)
 	if (text ~ /^ ?[{] *"/) dated = read_json(text)
 	else if (text ~ /[0-9][0-9]/) dated = read_text(substr(text, 1, 400))
-	if (indented) return dated && latest >= cutoff + 0 ? DOUBTFUL : CONTINUED
-	if (dated) return latest < cutoff + 0 ? OLD : earliest >= cutoff + 0 ? RECENT : DOUBTFUL
+	if (indented) return dated && latest >= cutoff + 0 && earliest <= ceiling ? DOUBTFUL : CONTINUED
+	if (dated && earliest > ceiling) return LATE
+	if (dated) return latest < cutoff + 0 ? OLD : earliest >= cutoff + 0 && latest <= ceiling ? RECENT : DOUBTFUL
 	# It has a time of its own, in a form that is not known here.
 	if (text ~ /^ ?[{] *"/ || substr(text, 1, 32) ~ /(^|[^.:0-9])[0-2]?[0-9]:[0-5][0-9]([^0-9]|$)/) return DOUBTFUL
 	return text ~ /^[[(<]? *[0-9][0-9][0-9][0-9]/ ? DOUBTFUL : LOOSE

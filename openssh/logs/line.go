@@ -3,6 +3,8 @@ package logs
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"ssh-mcp/internal/pattern"
 )
 
 // MaxLine is how much of a line is shown.
@@ -28,7 +30,7 @@ func lineWidth(budget, lines int) int {
 
 // shortener makes the lines that a host sent fit to be shown.
 type shortener struct {
-	pattern pattern
+	pattern pattern.Pattern
 	// width is where the host cut the lines.
 	width int
 	// cut counts the lines that the host cut, and hidden those of them that it cut before their match.
@@ -56,14 +58,14 @@ func (s *shortener) shorten(line []byte, prefix int, isMatch bool) []byte {
 		s.cut++
 	}
 	start := line[:characterStart(line, MaxLine)]
-	if !isMatch || s.pattern.finder == nil {
+	if !isMatch || s.pattern.Finder == nil {
 		return join(start, cutMark)
 	}
 	if cutByHost {
 		// $ must not match at the cut.
 		line = join(line, "\x00")
 	}
-	match := s.pattern.finder.FindIndex(line)
+	match := s.pattern.Finder.FindIndex(line)
 	switch {
 	case match == nil && cutByHost:
 		s.hidden++

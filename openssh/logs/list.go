@@ -52,7 +52,7 @@ func (s Source) list(ctx context.Context, host *run.Host, most int) (listing, er
 		call := listScript.With(listInputs{found.names, s.Recursive, walkProgram})
 		output, err := host.Output(ctx, host.Call(call))
 		if err != nil {
-			return listing{}, fmt.Errorf("listing the files: %w", err)
+			return listing{}, fmt.Errorf("listing the files: %w", cutError{err, output.Outcome})
 		}
 		records := call.Reply(output.Stdout)
 		if err := s.hideRefused(ctx, records); err != nil {
@@ -110,7 +110,7 @@ func parseListing(records script.Reply) listing {
 		given, entries := records[0].Body, records[1:end]
 		records = records[end:]
 		if len(entries) == 0 {
-			found.closed = append(found.closed, Log{Name: given, Problem: "no file matches"})
+			found.closed = append(found.closed, Log{Name: given, Problem: "no file matches", NoMatch: true})
 		}
 		slices.SortFunc(entries, func(a, b script.Record) int { return strings.Compare(a.Body, b.Body) })
 		refused := 0

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/run"
 )
@@ -32,6 +33,22 @@ type Log struct {
 	Problem string
 	// Missing is set for a file that does not exist, and Denied for a log that root might be able to read.
 	Missing, Denied bool
+	// NoMatch is set for a glob that matches no file, and Rotating for a file that was replaced while it was read.
+	NoMatch, Rotating bool
+}
+
+// cutError is the failure of a script that did not get to its end.
+type cutError struct {
+	error
+	outcome run.Outcome
+}
+
+func (e cutError) Unwrap() error { return e.error }
+
+// OutcomeOf returns what became of the script behind the error of a Read. It is empty if that was not the trouble.
+func OutcomeOf(err error) run.Outcome {
+	cut, _ := errors.AsType[cutError](err)
+	return cut.outcome
 }
 
 // Validate refuses a source that no host could read.
@@ -95,6 +112,7 @@ func splitReports(records script.Reply, names []string, unfinished string) []rep
 			start = i
 		case record.Tag == "status" && next < len(reports):
 			reports[next].Missing, reports[next].Denied = record.Body == "66", record.Body == "77"
+			reports[next].Rotating = record.Body == "75"
 		case record.Tag == "end" && next < len(reports):
 			said, _ := records[start:i].First("problem")
 			reports[next].records, reports[next].Problem = records[start:i], problem(said)
@@ -120,13 +138,15 @@ func problem(stderr string) string {
 }
 
 // readLogs runs a script that reports on each of names. When time runs out, what was finished is kept.
-func readLogs(ctx context.Context, host *run.Host, call script.Call, names []string, pattern string) ([]report, error) {
+func readLogs(ctx context.Context, host *run.Host, call script.Call, names []string, query string) ([]report, error) {
 	output, err := host.Output(ctx, host.Call(call))
 	records := call.Reply(output.Stdout)
 	if len(records) > 0 {
 		switch first := records[0]; first.Tag {
 		case "bad-pattern":
-			return nil, badPattern(pattern, problem(first.Body))
+			return nil, pattern.Invalid(query, problem(first.Body))
+		case "backwards":
+			return nil, errors.New("until is before since, so no line can be between them")
 		case "future":
 			return nil, fmt.Errorf("since is in the future: the host's clock shows %s", first.Body)
 		}
@@ -138,7 +158,7 @@ func readLogs(ctx context.Context, host *run.Host, call script.Call, names []str
 	case output.Outcome == run.TimedOut:
 		unfinished = fmt.Sprintf("it was not read to its end: %v. Raise timeout, or name fewer logs", err)
 	case err != nil:
-		return nil, err
+		return nil, cutError{err, output.Outcome}
 	}
 	return splitReports(records, names, unfinished), nil
 }

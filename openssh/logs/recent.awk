@@ -1,5 +1,5 @@
-# Reads what grep -n found in the file $LOG after its first "skipped" lines, and prints all but the old lines, with ?
-# in front of those that may be old. The file is read a second time only for lines with no stamp.
+# Reads what grep -n found in the file $LOG after its first "skipped" lines, and prints all but the old and the late lines,
+# with ? in front of those that may be either. The file is read a second time only for lines with no stamp.
 #
 # With only_last, it is given at most so many lines from the end. If those are too few to fill "most", it prints
 # nothing and exits with 3. With stop_early, it stops after "most". A last line "!" reports clock_is_behind.
@@ -66,7 +66,7 @@ match($0, /^[0-9]+[-:]/) {
 	text = substr($0, RLENGTH, width)
 	kind = classify(substr($0, RLENGTH + 1))
 	if (kind >= LOOSE) kind = inherit(number)
-	if (kind == OLD) next
+	if (kind <= OLD) next
 	text = sprintf("%s%.0f", kind == DOUBTFUL ? "?" : "", number + skipped) text
 	if (only_last) output[kept + 0] = text
 	else print text

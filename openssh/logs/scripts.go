@@ -3,6 +3,7 @@ package logs
 import (
 	"embed"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/internal/script"
 	"ssh-mcp/openssh/shell"
 )
@@ -28,9 +29,10 @@ var (
 
 	listScript   = script.New[listInputs]("list logs", parts("list"))
 	walkProgram  = script.Inner("walk logs", parts("walk"))
-	tailScript   = script.New[tailInputs]("tail", script.Word, parts("source", "content", "journal", "tail"))
-	searchScript = script.New[searchInputs]("search", parts("source", "content", "journal", "always", "search"))
-	sinceScript  = script.New[sinceInputs]("search since", parts("source", "content", "journal", "clock", "since", "search"))
+	tailScript   = script.New[tailInputs]("tail", script.Word, pattern.Script, parts("source", "content", "journal", "tail"))
+	searchScript = script.New[searchInputs]("search", pattern.Script, parts("source", "content", "journal", "always", "search"))
+	sinceScript  = script.New[sinceInputs]("search since",
+		pattern.Script, parts("source", "content", "journal", "clock", "since", "search"))
 )
 
 type listInputs struct {
@@ -67,8 +69,9 @@ type searchInputs struct {
 
 type sinceInputs struct {
 	searchInputs
-	// since is a moment as parseSince words it. The rest are the awk programs.
+	// since and until are moments as parseSince words them, or empty. The rest are the awk programs.
 	since  string `sh:"since"`
+	until  string `sh:"up_to"`
 	dates  string `sh:"dates_awk"`
 	old    string `sh:"old_awk"`
 	recent string `sh:"recent_awk"`

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/openssh/run"
 )
 
@@ -21,6 +22,8 @@ type Search struct {
 	Context int
 	// Since is "today", "yesterday", a date, a time, both, or an age such as 15m or "1 hour ago".
 	Since string
+	// Until, in the same forms, is the last moment whose lines count.
+	Until string
 	// Most bounds the matches of each log. They are the last ones, unless FromStart is set.
 	Most      int
 	FromStart bool
@@ -31,7 +34,7 @@ type Line struct {
 	Number  int
 	Text    []byte
 	Context bool
-	// Undated is set when the line may be from before Since.
+	// Undated is set when the line may be from before Since or after Until.
 	Undated bool
 }
 
@@ -56,9 +59,10 @@ func (s Search) Validate() error {
 	if s.Pattern == "" {
 		return errors.New("the query is empty; to see a log's last lines, tail it")
 	}
-	_, badPattern := parsePattern(s.Pattern, !s.CaseSensitive)
+	_, badPattern := pattern.Parse(s.Pattern, !s.CaseSensitive)
 	_, badSince := parseSince(s.Since)
-	return cmp.Or(s.Source.Validate(), badPattern, badSince)
+	_, badUntil := parseBound("until", s.Until)
+	return cmp.Or(s.Source.Validate(), badPattern, badSince, badUntil)
 }
 
 // Read runs a valid request. A log that cannot be read is no error: it has a Problem.
@@ -67,8 +71,8 @@ func (s Search) Read(ctx context.Context, host *run.Host) (searched []Searched, 
 	if err != nil {
 		return nil, nil, err
 	}
-	pattern, _ := parsePattern(s.Pattern, !s.CaseSensitive)
-	first := &shortener{pattern: pattern, width: lineWidth(firstBudget, s.lineCap()*len(found.names))}
+	wanted, _ := pattern.Parse(s.Pattern, !s.CaseSensitive)
+	first := &shortener{pattern: wanted, width: lineWidth(firstBudget, s.lineCap()*len(found.names))}
 	searched, err = s.readNames(ctx, host, found.names, first)
 	if err != nil {
 		return nil, nil, err
@@ -96,15 +100,16 @@ func (s Search) lineCap() int {
 
 func (s Search) readNames(ctx context.Context, host *run.Host, names []string, short *shortener) ([]Searched, error) {
 	in := searchInputs{
-		readInputs: readInputs{kind: s.kind(), pattern: short.pattern.argument(), width: short.width},
-		ignoreCase: short.pattern.ignoreCase, context: s.Context, end: "tail", most: s.lineCap(), names: names,
+		readInputs: readInputs{kind: s.kind(), pattern: short.pattern.Argument(), width: short.width},
+		ignoreCase: short.pattern.IgnoreCase, context: s.Context, end: "tail", most: s.lineCap(), names: names,
 	}
 	if s.FromStart {
 		in.end = "head"
 	}
 	call := searchScript.With(in)
-	if since, _ := parseSince(s.Since); since != "" {
-		call = sinceScript.With(sinceInputs{in, since, datesProgram, oldProgram, recentProgram})
+	since, _ := parseSince(s.Since)
+	if until, _ := parseBound("until", s.Until); since+until != "" {
+		call = sinceScript.With(sinceInputs{in, since, until, datesProgram, oldProgram, recentProgram})
 	}
 	reports, err := readLogs(ctx, host, call, names, s.Pattern)
 	searched := make([]Searched, len(reports))

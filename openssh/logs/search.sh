@@ -1,6 +1,6 @@
 # Searches the logs that the arguments name, and prints lines as grep -n does.
 # always.sh or since.sh comes before it, and defines set_cutoff, is_too_old and search_text.
-set_pattern
+check_pattern
 set_cutoff
 
 # To some greps a NUL ends a line, or is no character.
@@ -94,13 +94,13 @@ search_unit() {
 	open_unit "$1"
 	record source "journalctl --unit=$unit"
 	record lines
-	checked journal --no-tail ${cutoff:+"--since=@$cutoff"} | without_nul | find_capped
+	checked journal --no-tail ${cutoff:+"--since=@$cutoff"} ${ceiling:+"--until=@$((ceiling + 1))"} | without_nul | find_capped
 }
 
 search_container() {
 	open_container "$1"
 	record lines
-	container_log ${cutoff:+"--since=$cutoff"} "$1" | without_nul | find_capped
+	container_log ${cutoff:+"--since=$cutoff"} ${ceiling:+"--until=$((ceiling + 1))"} "$1" | without_nul | find_capped
 }
 
 searched=0

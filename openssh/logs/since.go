@@ -16,15 +16,18 @@ const (
 )
 
 // parseSince returns the start of a window as clock.sh takes it, or "" for none.
-func parseSince(since string) (string, error) {
-	if strings.TrimSpace(since) == "" {
+func parseSince(since string) (string, error) { return parseBound("since", since) }
+
+// parseBound is parseSince for an argument of any name.
+func parseBound(name, text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
-	if moment, ok := parseMoment(since); ok {
+	if moment, ok := parseMoment(text); ok {
 		return moment, nil
 	}
-	return "", fmt.Errorf("since %.100q is none of: today, yesterday, 2026-08-19, 2026-08-19 14:30, 14:30, "+
-		"or an age above zero such as 15m, 1h30m or 2 days ago", since)
+	return "", fmt.Errorf("%s %.100q is none of: today, yesterday, 2026-08-19, 2026-08-19 14:30, 14:30, "+
+		"or an age above zero such as 15m, 1h30m or 2 days ago", name, text)
 }
 
 // parseMoment returns a moment as a kind and a number of seconds. The host applies its own clock and zone.

@@ -1,17 +1,27 @@
-# Searches $file for the lines from the second $cutoff on, without assuming that they are in order.
+# Searches $file for the lines from the second $cutoff to the second $ceiling, without assuming that they are in order.
 #
 # awk dates a line a hundred times slower than grep finds it. So for a large file, old.awk writes an expression for the
 # lines that are surely old, with which grep drops them, and of the others only the last are dated if that is enough.
 
-# Sets cutoff and the zone's offsets there from the moment $since.
+# Sets cutoff from the moment $since, ceiling from the moment $up_to, and the range of the zone's offsets at those.
 set_cutoff() {
 	read_clock
+	read_offset "$present_offset"
+	named_offset=$offset cutoff=1 ceiling=
+	if [ "$up_to" ]; then
+		resolve_moment "$up_to"
+		ceiling=$((moment > 0 ? moment : 1))
+		offsets_around "$ceiling" 3600
+	fi
+	[ "$since" ] || return 0
+	lowest=${low_offset-} highest=${high_offset-}
 	resolve_moment "$since"
 	[ "$moment" -le "$now" ] || refuse future "$(date '+%Y-%m-%d %H:%M %z')"
 	cutoff=$((moment > 0 ? moment : 1))
-	read_offset "$present_offset"
-	named_offset=$offset
 	offsets_around "$cutoff" 3600
+	[ "$ceiling" ] || return 0
+	[ "$ceiling" -ge "$cutoff" ] || refuse backwards
+	low_offset=$((lowest < low_offset ? lowest : low_offset)) high_offset=$((highest > high_offset ? highest : high_offset))
 }
 
 # Prints the Unix time of the last change to $file.
@@ -24,7 +34,7 @@ last_change() {
 run_awk() {
 	program=$1
 	shift
-	LOG=$file awk -v cutoff="$cutoff" -v modified="$modified" -v low_offset="$low_offset" -v high_offset="$high_offset" \
+	LOG=$file awk -v cutoff="$cutoff" -v ceiling="$ceiling" -v modified="$modified" -v low_offset="$low_offset" -v high_offset="$high_offset" \
 		-v zone_name="$zone_name" -v named_offset="$named_offset" -v unpack="$unpack" "$@" "$dates_awk$program"
 }
 
@@ -73,7 +83,7 @@ keep_recent() {
 
 search_since() {
 	old='' skipped=0
-	if [ "$unpack" != cat ] || [ "$(find -H "$file" -prune -size +512)" ]; then describe_old_lines; fi
+	if [ "$since" ] && { [ "$unpack" != cat ] || [ "$(find -H "$file" -prune -size +512)" ]; }; then describe_old_lines; fi
 	if [ "$old" ] && is_plain; then skip_old_start 2>/dev/null; fi
 	if [ "$end" = head ]; then
 		find_candidates | keep_recent -v stop_early=1

@@ -1,11 +1,12 @@
 # What the scripts that read logs share. Records go to descriptor 3, since stdout is often a pipe.
 exec 3>&1
-unset BLOCK_SIZE LS_BLOCK_SIZE GREP_OPTIONS
+unset BLOCK_SIZE LS_BLOCK_SIZE
 record() { say "$@" >&3; }
 refuse() { record "$@"; exit; }
 has() { command -v "$1" >/dev/null 2>&1; }
 
-# Ends the work on one log, for the reason $1. The status $2 is 66 if it is missing, and 77 if root might read it.
+# Ends the work on one log, for the reason $1. The status $2 is 66 if it is missing, 75 if another try may
+# work, and 77 if root might read it.
 fail() { printf '%s\n' "$1" >&2; exit "${2-1}"; }
 
 # Runs a function for one log. Whatever it says on stderr is that log's problem.
@@ -23,22 +24,7 @@ checked() { "$@" || echo "$1 failed with status $?" >&2; }
 # A run of NULs becomes one 0xFF. That is never valid UTF-8, so it is shown and reported like any other stray byte.
 without_nul() { tr -s '\000' '\377'; }
 
-# Sets the pattern that find_pattern looks for from $escaped_pattern, and refuses one that grep rejects.
-# BusyBox's grep looks at a pattern only when it has a line.
-set_pattern() {
-	pattern=$(printf %b "$escaped_pattern" 2>/dev/null)
-	# yash keeps only text in a variable.
-	[ "$(printf %s "$pattern" | wc -c)" = "$(printf %b "$escaped_pattern" | wc -c)" ] || pattern=
-	said=$(echo | find_pattern -c 2>&1 >/dev/null) || [ $? = 1 ] || refuse bad-pattern "${said#grep: }"
-}
-
-find_pattern() {
-	if [ "$pattern" ]; then
-		grep -a -E -e "$pattern" "$@"
-	else
-		{ printf '%b\n' "$escaped_pattern" | grep -a -E -f /dev/fd/5 "$@" 5<&0 <&4; } 4<&0
-	fi
-}
+check_pattern() { set_pattern || refuse bad-pattern "$said"; }
 
 # Runs a grep, for which finding nothing is no failure.
 matching() { "$@" || { status=$? && [ "$status" = 1 ]; } || echo "grep failed with status $status" >&2; }

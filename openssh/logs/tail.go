@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ssh-mcp/internal/pattern"
 	"ssh-mcp/openssh/run"
 )
 
@@ -38,7 +39,7 @@ type Tails struct {
 
 // Validate refuses what no host could answer.
 func (t Tail) Validate() error {
-	_, badPattern := parsePattern(t.Pattern, true)
+	_, badPattern := pattern.Parse(t.Pattern, true)
 	_, badCursor := parseCursor(t.Cursor, t.kind())
 	return cmp.Or(t.Source.Validate(), badPattern, badCursor)
 }
@@ -53,8 +54,8 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 	if err != nil {
 		return Tails{}, err
 	}
-	pattern, _ := parsePattern(t.Pattern, true)
-	first := &shortener{pattern: pattern, width: lineWidth(0, 0)}
+	wanted, _ := pattern.Parse(t.Pattern, true)
+	first := &shortener{pattern: wanted, width: lineWidth(0, 0)}
 	tails, err := t.readListed(ctx, host, found, positions, first)
 	if second := first.wider(); err == nil && second != nil {
 		// If this fails, the first answer stands, in which each line says that it was cut before its match.
@@ -68,7 +69,7 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 
 func (t Tail) readListed(ctx context.Context, host *run.Host, found listing, positions []string, short *shortener) (Tails, error) {
 	// A stream's position is that of a line, so one is read even where only the cursor is wanted.
-	in := tailInputs{readInputs: readInputs{t.kind(), short.pattern.argument(), short.width}, lines: max(t.Lines, 1)}
+	in := tailInputs{readInputs: readInputs{t.kind(), short.pattern.Argument(), short.width}, lines: max(t.Lines, 1)}
 	for i, name := range found.names {
 		in.namesAndPositions = append(in.namesAndPositions, name, positions[i])
 	}

@@ -1,6 +1,6 @@
 # Prints the end of logs. The arguments are a name and a position for each. The position is empty for the last lines,
 # and otherwise says where what is new begins.
-[ -z "$escaped_pattern" ] || set_pattern
+[ -z "$escaped_pattern" ] || check_pattern
 
 keep() {
 	if [ "$escaped_pattern" ]; then matching find_pattern -i "$@"; else cat; fi
@@ -150,7 +150,7 @@ tail_file() {
 		last_lines "$1" | keep | shorten
 	fi
 	measure "$1"
-	[ "$inode" = "${position%%.*}" ] || fail 'it was rotated while it was read; call again'
+	[ "$inode" = "${position%%.*}" ] || fail 'it was rotated while it was read; call again' 75
 	record position "$position"
 }
 

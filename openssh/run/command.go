@@ -33,9 +33,11 @@ type Command struct {
 	// Shell names another shell for Text, such as "bash -l".
 	Shell string
 	Env   map[string]string
-	// Dir is the working directory. It may start with ~, or be relative to the home.
+	// Dir is the working directory, in any form that [Facts.Abs] takes.
 	Dir  string
 	Sudo bool
+	// Setup is a line that the command's shell runs first, as [Place] describes.
+	Setup string
 	// TTY runs the command on a terminal of 80 by 24, which merges its two outputs.
 	TTY bool
 
@@ -121,6 +123,7 @@ func (h *Host) admit(cmd *Command) error {
 		return err
 	}
 	if h.Way == Verbatim {
+		cmd.Dir = h.FromBase(cmd.Dir)
 		return h.admitVerbatim(*cmd)
 	}
 	if cmd.TTY && !h.Has("stty") {
@@ -155,6 +158,9 @@ func (c Command) shown() []string {
 	text := c.Text
 	if c.script != "" {
 		text = "set -- " + shell.Display(c.args...) + "\n" + string(c.script)
+	}
+	if c.Setup != "" {
+		text = c.Setup + "\n" + text
 	}
 	if c.Dir != "" {
 		text = "cd " + shell.Display(c.Dir) + "\n" + text

@@ -25,6 +25,9 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 		return Result{Outcome: Unknown}, fmt.Errorf("the shell ended with exit code %s and never reported the start of "+
 			"the command%s. Its start-up file may have ended it, or sent its output elsewhere: check before you repeat it",
 			x.seen[markEnd].value(0), said(x.preamble()))
+	case x.saw(markEnd) && !x.saw(markStart) && x.cmd.Setup != "":
+		return Result{Outcome: NotRun}, fmt.Errorf("nothing ran, because setup failed with exit code %s%s",
+			x.seen[markEnd].value(0), said(x.preamble()))
 	case x.saw(markEnd) && !x.saw(markStart):
 		return Result{Outcome: NotRun}, fmt.Errorf("nothing ran, because the command could not be set up: %s", x.preamble())
 	case x.saw(markEnd) && !x.stdoutWhole && x.cmd.script != "":
@@ -55,7 +58,7 @@ func (x *exchange) conclude(work context.Context) (Result, error) {
 	case x.requestSent && !inOrder:
 		return Result{Outcome: Unknown}, errors.New("the connection was lost as the command was sent. It may or may not have run, and was not sent again: check before you repeat it")
 	case x.saw(markSudo) && !x.saw(markReady) && (inOrder || x.passwordsAsked > 1):
-		return Result{Outcome: NotRun}, x.sudoRefusal()
+		return Result{Outcome: NotRun}, x.gateRefusal(x.preamble(), x.seen[markShut].value(0), x.passwordsAsked)
 	case x.requestSent && !x.sound && !x.ch.ReportedExit():
 		return Result{Outcome: Unknown}, errors.New("the host closed the channel as the command was sent, and gave no status. It may or may not have run, and was not sent again: check before you repeat it")
 	case x.requestSent && !x.heard() && x.ch.ReportedExit():

@@ -19,7 +19,9 @@ const (
 	startWindow = 2 * time.Second
 	// lingerAfter is how long the output may stay open once the shell has ended.
 	lingerAfter = 250 * time.Millisecond
-	drainFor    = time.Minute
+	// engineEndsWithin is the same in a container, whose engine tidies up before it ends.
+	engineEndsWithin = 5 * time.Second
+	drainFor         = time.Minute
 	// nonceLength gives 70 bits. A shell reads the request, which holds it many times, a byte at a time.
 	nonceLength = 14
 	// beforeIDsRepeat is less than a host takes to give out every process id once.
@@ -95,7 +97,11 @@ func (x *exchange) run(ctx context.Context) (Result, error) {
 	x.await(work, func() bool { return x.shellEnded() || x.saw(markFailed) })
 	if x.shellEnded() && x.streams > 0 {
 		_ = x.ch.Stdin.Close()
-		x.awaitFor(lingerAfter, func() bool { return x.alone })
+		patience := lingerAfter
+		if x.host.inContainer() {
+			patience = engineEndsWithin
+		}
+		x.awaitFor(patience, func() bool { return x.alone })
 	}
 	var result Result
 	switch {

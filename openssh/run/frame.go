@@ -38,7 +38,7 @@ type frame struct {
 
 // bootLine is ssh's argument on a framed host: the same for every command, so it can be sent ahead.
 func (h *Host) bootLine() string {
-	argument, _ := frame{host: h}.argument()
+	argument, _ := frame{host: h.atLogin()}.argument()
 	return argument
 }
 
@@ -59,6 +59,9 @@ func (f frame) reader() string {
 
 // argument is ssh's command argument.
 func (f frame) argument() (string, error) {
+	shownUser, engine := f.host.Place().User, f.host.entry.engineCommand(false)
+	viaSudo := f.how != asUser && f.elevator() != ""
+	f.host = f.host.atLogin()
 	boot := f.reader()
 	if f.cmd.TTY {
 		// The request must not be echoed, edited or cut short by the terminal. The wait for it is bounded,
@@ -76,11 +79,14 @@ func (f frame) argument() (string, error) {
 	argument := "exec " + shell.Display(f.host.shCommand()...) + " -c " + login.quote(boot)
 	if f.host.Way == Visible {
 		argument += " ssh-mcp"
-		if f.how != asUser {
+		if viaSudo {
 			argument += " sudo"
 		}
+		if shownUser != "" {
+			argument += " -u " + login.quote(shownUser)
+		}
 		var shown strings.Builder
-		for _, word := range f.cmd.shown() {
+		for _, word := range append(engine, f.cmd.shown()...) {
 			shown.WriteString(" " + login.quote(word))
 		}
 		if argument += shown.String(); len(argument) > maxArgument {

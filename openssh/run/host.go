@@ -35,6 +35,11 @@ type Facts struct {
 	// OS is what uname -s prints.
 	OS string
 
+	// base is [Place.Base], and workdir the folder in which a container starts its programs.
+	base, workdir string
+	// boot tells one start of a Linux host from another.
+	boot string
+
 	sh       string // the path of the shell that runs our scripts
 	yash     yashUse
 	locale   string // LC_ALL
@@ -57,10 +62,13 @@ func (f Facts) Has(program string) bool {
 	return slices.Contains(f.programs, program)
 }
 
-// Abs returns a remote path in absolute form: ~ and relative paths start from the login's home.
-// It folds nothing, because a/link/.. is not a.
+// FromBase returns a relative path as it leads from the place's base, if there is one.
+func (f Facts) FromBase(path string) string { return below(f.workdir, below(f.base, path)) }
+
+// Abs returns a remote path in absolute form. ~ is the home. A relative path starts from the place's base, a container's
+// working directory, or else the home. It folds nothing, because a/link/.. is not a.
 func (f Facts) Abs(path string) (string, error) {
-	switch {
+	switch path = f.FromBase(path); {
 	case strings.HasPrefix(path, "/"):
 		return path, nil
 	case path == "":
@@ -87,9 +95,10 @@ type Host struct {
 	// NoSpare is for a caller that will not be back soon.
 	NoSpare bool
 
-	// dir and env complete the host's [Place].
-	dir string
-	env map[string]string
+	// These complete the host's [Place]. entry is nil at the login itself.
+	dir, setup string
+	env        map[string]string
+	entry      *entry
 
 	learnt *learnt
 	visit  *visit

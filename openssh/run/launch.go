@@ -17,13 +17,22 @@ func (f frame) launch() (statements string, afterRC bool, err error) {
 	if f.cmd.Shell != "" {
 		sh, _ = parseShell(f.cmd.Shell)
 	}
+	if f.cmd.Setup != "" && !sh.isBourne() {
+		if f.cmd.Shell != "" {
+			return "", false, fmt.Errorf("setup cannot run in %s; name a shell of the Bourne family, or none", sh.name())
+		}
+		sh = interpreter{argv: []string{f.host.sh}, family: quietBourne}
+	}
 	var last string
 	switch short := len(text) <= maxArgument; {
 	case f.cmd.script != "":
 		last = f.host.execScript(f.cmd.script, f.cmd.args...)
 	case f.how == sudoProgram:
 		words, _ := shell.Words(text)
-		last = "exec sudo -n -- " + quoteWords(words...)
+		last = "exec sudo -n" + f.userOption() + " -- " + quoteWords(words...)
+	case f.cmd.Setup != "":
+		last, err = f.launchAfterRC(sh)
+		return f.setUp() + last, true, err
 	case sh.family == quietBourne && short && f.cmd.Shell == "":
 		last = "exec " + quoteWords(sh.argv[0], "-c", text, sh.name())
 	case f.inLoginShell() && f.how == asUser && f.cmd.Shell == "" && (!short || !strings.Contains(text, "$$")):
@@ -49,7 +58,9 @@ func (f frame) launch() (statements string, afterRC bool, err error) {
 // setUp returns the statements that put back the login's locale and enter the command's folder.
 func (f frame) setUp() string {
 	statements := ""
-	if f.how.wholeFrame() || f.host.yash == yashOnly {
+	// No engine passes the gate's locale into a container, but a job there starts from one of our scripts.
+	changed := f.how.wholeFrame() && (!f.host.inContainer() || f.begin != "")
+	if changed || f.host.yash == yashOnly {
 		statements = "unset LC_ALL; "
 		if f.host.locale != "" {
 			statements = "export LC_ALL=" + shell.QuoteLine(f.host.locale) + "; "
@@ -109,6 +120,9 @@ func (f frame) launchAfterRC(sh interpreter) (string, error) {
 		for i := range pieces {
 			joined += fmt.Sprintf("${%d}", i+1)
 		}
+		if f.cmd.Setup != "" {
+			stash["_mcp_setup"], init = f.setupLine(), init+f.runSetup()
+		}
 		script := "_mcp_c=" + joined + "; set --; " + init + sh.hideEval() + start + `; eval "$_mcp_c"`
 		argv = slices.Concat(argv, []string{"-c", script, sh.name()}, pieces)
 	}
@@ -117,6 +131,23 @@ func (f frame) launchAfterRC(sh interpreter) (string, error) {
 		statements += "export" + assignments(stash, shell.QuoteLine) + "; "
 	}
 	return statements + "exec " + quoteWords(argv...), nil
+}
+
+// setupLine returns the setup so that it runs in the place's base, to which its paths are relative, whatever the
+// command's own folder.
+func (f frame) setupLine() string {
+	base, err := f.host.Abs(".")
+	if err != nil || f.cmd.Dir == "" || f.cmd.Dir == base {
+		return f.cmd.Setup
+	}
+	return "cd " + shell.Quote(base) + " && eval " + shell.Quote(f.cmd.Setup) + " && cd " + shell.Quote(f.cmd.Dir)
+}
+
+// runSetup returns the statements that run the setup line and end the shell if it fails. The trap also reports a line
+// that exits, and the redirections end with the braces, so the line can neither read the input nor divert a marker.
+func (f frame) runSetup() string {
+	return `_mcp_l=$_mcp_setup; unset _mcp_setup; trap ` + shell.Quote(f.unready()) + ` EXIT; ` +
+		`{ eval "$_mcp_l"; } </dev/null >&2 2>&1 || exit; trap - EXIT; unset _mcp_l; `
 }
 
 // parcels returns the variables in which cwd and env wait for sh, and the statements with which sh takes them.

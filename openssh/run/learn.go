@@ -30,6 +30,10 @@ type learnt struct {
 	clockAhead atomic.Int64
 	// sudoListsPrograms is set once sudo has refused a shell and then run a program.
 	sudoListsPrograms atomic.Bool
+	// places holds a *knownPlace for each route that was taken.
+	places sync.Map
+	// boot is that of the latest probe.
+	boot atomic.Pointer[string]
 }
 
 // visit is what the copies of one call's [Host] share.
@@ -52,6 +56,19 @@ func (l *learnt) setClock(hostSeconds int64) {
 // hostSeconds returns what the host's clock will show at our time t.
 func (l *learnt) hostSeconds(t time.Time) int64 {
 	return (t.UnixMilli() + l.clockAhead.Load()) / 1000
+}
+
+// Now returns the time on the host's clock, up to a second early. Of a verbatim host it is this machine's.
+func (h *Host) Now() time.Time {
+	return time.Now().Add(time.Duration(h.learnt.clockAhead.Load()) * time.Millisecond)
+}
+
+// LastBoot returns the id of the boot in which conn's host was last probed, or "" if that is not known.
+func LastBoot(conn *openssh.Conn) string {
+	if boot := openssh.Learnt[learnt](conn).boot.Load(); boot != nil {
+		return *boot
+	}
+	return ""
 }
 
 // Forget makes the next [Attach] to conn probe again.
@@ -97,6 +114,8 @@ func Attach(ctx context.Context, conn *openssh.Conn, chosen Way) (*Host, error) 
 			return nil, err
 		}
 		known.facts, known.login, known.probed = facts, conn.Login().Since, time.Now()
+		known.places.Clear()
+		known.boot.Store(&facts.boot)
 		host.visit.probed = true
 	}
 	host.Facts = *known.facts
@@ -132,7 +151,7 @@ func (h *Host) Release() {
 }
 
 // alternatives are programs of which one is enough.
-var alternatives = [][]string{{"openssl", "sha256", "sha256sum", "shasum"}, {"doas", "sudo"}}
+var alternatives = [][]string{{"openssl", "sha256", "sha256sum", "shasum"}, {"doas", "sudo"}, {"docker", "podman"}}
 
 // Has reports whether the host has a program that the probe looks for. Before it says no on the strength of
 // an earlier call's probe, it looks again, unless the host has another program for the same job. That costs one

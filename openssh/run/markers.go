@@ -13,6 +13,7 @@ const (
 	markRaw      = "raw"      // the terminal will pass a request through unchanged
 	markReady    = "ready"    // sudo has let a reader of the next request through
 	markSudo     = "sudo"     // sudo is about to run; the login shell's pid
+	markShut     = "shut"     // sudo or the container's engine has failed; its exit status
 	markPassword = "password" // sudo's prompt
 	markLate     = "late"     // the request came after its start-by time; the host's clock
 	markBegin    = "begin"    // the command's process exists; the frame's pid and the host's clock

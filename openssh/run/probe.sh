@@ -9,6 +9,7 @@ say() { printf %s "$1"; echo; }
 say "$1:begin"
 say "shell=$SHELL"
 say "home=$HOME"
+say "pwd=$PWD"
 say "user=${USER:-$LOGNAME}"
 say "locale=$LC_ALL"
 say "wrapped=${SSH_ORIGINAL_COMMAND+yes}"
@@ -19,6 +20,7 @@ dollar="$"
 [ -z "$YASH_VERSION" ] || for p in dash ash bash mksh ksh; do SHLVL=2 "$p" -c "[ -z ${dollar}YASH_VERSION ]" && say "other=$(command -v "$p")" && break; done 2>/dev/null
 printf printf=; command -v printf; echo
 printf server=; { read -r p </proc/$PPID/comm && echo "$p"; } 2>/dev/null; echo
+printf boot=; { read -r p </proc/sys/kernel/random/boot_id && echo "$p"; } 2>/dev/null; echo
 printf processes=; [ -e /proc/1/stat ] && [ -e /proc/$$/stat ] && echo visible; echo
 printf id=; id -u; echo
 printf uname=; uname -s; echo

@@ -73,6 +73,9 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	if h.Way == Framed && !h.NoSpare {
 		defer h.SpareAfter(h.bootLine())()
 	}
+	if h.entry != nil {
+		return h.runEntered(ctx, cmd)
+	}
 	if cmd.Sudo && (h.UID != 0 || h.Facts.Has("sudo")) {
 		return h.runWithSudo(ctx, cmd)
 	}

@@ -114,10 +114,18 @@ func (x *exchange) pid(word string) string {
 	return ""
 }
 
+// group returns the leader of the command's process group. Process ids from outside mean nothing in a container.
+func (x *exchange) group(frame string) string {
+	if x.host.inContainer() {
+		return frame
+	}
+	return cmp.Or(x.pid(markSudo), frame)
+}
+
 // sendStop hands the stop script to the watcher, which is why an ordinary request need not carry it.
 func (x *exchange) sendStop() {
 	if x.hasWatcher() {
-		x.send(asLine(x.host.execScript(stopScript, x.nonce) + " $$ " + cmp.Or(x.pid(markSudo), "$$")))
+		x.send(asLine(x.host.execScript(stopScript, x.nonce) + " $$ " + x.group("$$")))
 	}
 }
 
@@ -135,7 +143,7 @@ func (x *exchange) stopFromOutside() {
 	if frame == "" {
 		return
 	}
-	cmd := x.host.Script(stopScript, x.nonce, frame, cmp.Or(x.pid(markSudo), frame))
+	cmd := x.host.Script(stopScript, x.nonce, frame, x.group(frame))
 	cmd.Sudo, cmd.Wait, cmd.Timeout, cmd.urgent = x.how.wholeFrame(), stopAnswer, stopWork, true
 	finished, finish := context.WithCancel(context.Background())
 	var output Output

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"ssh-mcp/openssh/shell"
 )
@@ -20,10 +19,14 @@ const (
 	sudoProgram
 	// doasShell is sudoShell for a host with doas, which takes a password from a terminal only and so gets none.
 	doasShell
+	// entered runs the whole frame at the end of the host's entry: as another user, or in a container.
+	entered
 )
 
-// wholeFrame reports whether the frame itself runs as root.
-func (e elevation) wholeFrame() bool { return e == sudoShell || e == doasShell }
+// wholeFrame reports whether the frame itself runs behind the gate.
+func (e elevation) wholeFrame() bool { return e != asUser && e != sudoProgram }
+
+var errNoSudo = errors.New("nothing ran: the host has neither sudo nor doas")
 
 // SudoError says that sudo refused, so that nothing ran.
 type SudoError struct {
@@ -32,21 +35,26 @@ type SudoError struct {
 	// Words are sudo's own.
 	Words string
 
+	user string
 	doas bool
 	// What the command had to offer. Each sudo words its refusals differently, so the advice rests on these.
 	hadPassword, hadTerminal bool
 }
 
 func (e *SudoError) Error() string {
+	refused := "refused: " + e.Words
+	if e.user != "" {
+		refused = "refused to run as " + e.user + ": " + e.Words
+	}
 	switch {
 	case e.WrongPassword:
 		return "nothing ran: sudo rejected the password, which was tried once. Correct sudoPassword in the profile's secrets"
 	case e.doas:
-		return "nothing ran: the host has doas in place of sudo, and it refused: " + e.Words + "\nNext: doas is given no " +
+		return "nothing ran: the host has doas in place of sudo, and it " + refused + "\nNext: doas is given no " +
 			`password and must allow a shell, so doas.conf needs "permit nopass" for this user. Otherwise write doas ` +
 			"in the command itself, in ssh_terminal if it asks for a password."
 	}
-	text := "nothing ran: sudo refused: " + e.Words + "\nNext: "
+	text := "nothing ran: sudo " + refused + "\nNext: "
 	if !e.hadPassword {
 		text += "If it wants a password, store sudoPassword in a profile's secrets, or use NOPASSWD in sudoers. "
 	}
@@ -62,13 +70,12 @@ func (h *Host) CanSudo() bool { return h.Has("sudo") || h.Has("doas") }
 
 func (h *Host) runWithSudo(ctx context.Context, cmd Command) (Result, error) {
 	if !h.CanSudo() {
-		return Result{Outcome: NotRun}, errors.New("nothing ran: the host has neither sudo nor doas")
+		return Result{Outcome: NotRun}, errNoSudo
 	}
 	if !h.Has("sudo") {
 		return h.runFramed(ctx, cmd, doasShell)
 	}
-	_, simple := shell.Words(cmd.Text)
-	simple = simple && cmd.Shell == "" && len(cmd.Env) == 0
+	simple := cmd.isOneProgram()
 	// Each refusal is an incident in the host's log, so what is known to be refused is not tried.
 	if simple && h.learnt.sudoListsPrograms.Load() {
 		return h.runFramed(ctx, cmd, sudoProgram)
@@ -96,31 +103,84 @@ func (f frame) sudoPassword() string {
 	return string(target.Password)
 }
 
-func (f frame) hasPassword() bool { return f.how != doasShell && f.sudoPassword() != "" }
+// isOneProgram reports whether sudo can run the command with no shell.
+func (c Command) isOneProgram() bool {
+	_, plain := shell.Words(c.Text)
+	return plain && c.Shell == "" && len(c.Env) == 0 && c.Setup == ""
+}
 
-// gate is the request that gets past sudo and then reads the real one. LC_ALL keeps sudo's words
-// in English; the launch puts it back.
-func (f frame) gate() string {
-	sudo := "LC_ALL=C sudo -n"
-	if f.how == doasShell {
-		sudo = "doas -n"
-	} else if f.hasPassword() {
-		sudo = "LC_ALL=C sudo -S -p " + shell.Quote(markerToken(f.nonce)+markPassword+";")
+// elevator returns the program that changes the frame's user, or "".
+func (f frame) elevator() string {
+	switch {
+	case f.host.entry != nil:
+		return f.host.entry.elevator
+	case f.how == doasShell:
+		return "doas"
 	}
-	next := f.mark(markReady) + " && " + f.reader()
+	return "sudo"
+}
+
+func (f frame) hasPassword() bool { return f.elevator() == "sudo" && f.sudoPassword() != "" }
+
+// userOption returns the option that names the user to become, after a blank, unless that is root.
+func (f frame) userOption() string {
+	if user := f.host.Place().User; user != "" {
+		return " -u " + shell.QuoteLine(user)
+	}
+	return ""
+}
+
+// sudoCommand starts sudo so that it asks only for a password that we have. LC_ALL keeps its words in English; the
+// launch puts that back.
+func (f frame) sudoCommand() string {
+	if f.hasPassword() {
+		return "LC_ALL=C sudo -S -p " + shell.Quote(markerToken(f.nonce)+markPassword+";")
+	}
+	return "LC_ALL=C sudo -n"
+}
+
+// passage returns the command that leads past sudo and into the container, to a shell that reads the next request.
+func (f frame) passage() string {
+	next, prefix := f.mark(markReady)+" && "+f.reader(), ""
+	switch elevator, user := f.elevator(), f.userOption(); {
+	case elevator == "sudo" && user != "":
+		prefix = f.sudoCommand() + " -H" + user + " -- "
+	case elevator == "sudo":
+		prefix = f.sudoCommand() + " -- "
+	case elevator == "doas":
+		prefix = "doas -n" + user + " -- "
+	case elevator != "":
+		prefix = elevator + user + " -- "
+	}
+	switch {
+	case f.host.inContainer() && f.cmd.TTY:
+		next = "stty raw -echo; " + next
+	case f.how == entered && !f.host.inContainer():
+		next = "cd 2>/dev/null || cd /; " + next
+	}
+	if f.how == entered && f.userOption() != "" {
+		// The login's home may be closed to the other user, and a rootless engine refuses to start there.
+		prefix = "cd / && " + prefix
+	}
+	// The words after the script are there for sudo's log.
+	shellWords := slices.Concat(f.host.shCommand(), []string{"-c", next, "ssh-mcp"}, f.cmd.shown())
+	return prefix + quoteWords(append(f.host.entry.engineCommand(f.cmd.TTY), shellWords...)...)
+}
+
+// gate is the request that gets past sudo, or into a container, and then reads the real one.
+func (f frame) gate() string {
 	line := "unset _mcp_r; set +e; trap : TERM; " + f.markBoth("2", markSudo, "$$") + "; "
 	if f.how.wholeFrame() {
-		// The words after the script are there for sudo's log.
-		argv := slices.Concat(f.host.shCommand(), []string{"-c", next, "ssh-mcp"}, f.cmd.shown())
-		return asLine(line + sudo + " -- " + quoteWords(argv...) + "; exit 0")
+		return asLine(line + f.passage() + " || " + f.mark(markShut, `"$?"`) + "; exit 0")
 	}
 	// The password goes to a sudo that runs nothing, so the program can never be left to read it.
 	// The sudo that runs the program has the same parent, and so shares the time stamp.
 	if f.hasPassword() {
-		line += sudo + " -v || exit 0; "
+		line += f.sudoCommand() + " -v || exit 0; "
 	}
 	words, _ := shell.Words(f.cmd.Text)
-	return asLine(line + "LC_ALL=C sudo -n -l -- " + quoteWords(words...) + " >/dev/null || exit 0; " + next)
+	line += "LC_ALL=C sudo -n -l" + f.userOption() + " -- " + quoteWords(words...) + " >/dev/null || exit 0; "
+	return asLine(line + f.mark(markReady) + " && " + f.reader())
 }
 
 // answerSudo gives the password to sudo's first prompt. A second prompt gets the end of input.
@@ -133,17 +193,4 @@ func (x *exchange) answerSudo() {
 		x.ch.Close()
 	}
 	x.write(func() { _ = x.ch.Stdin.Close() })
-}
-
-func (x *exchange) sudoRefusal() error {
-	words := x.preamble()
-	// sudo may quote the command that it refused, which here is mostly our frame.
-	if before, _, found := strings.Cut(words, " -c printf"); found {
-		words = before + " …"
-	}
-	// With passwd_tries=1 there is no second prompt, and only sudo's words keep the password from a second try.
-	wrong := x.passwordsAsked > 1 || (x.passwordsAsked == 1 && strings.Contains(words, "incorrect "))
-	return &SudoError{
-		WrongPassword: wrong, Words: words, doas: x.how == doasShell, hadPassword: x.hasPassword(), hadTerminal: x.cmd.TTY,
-	}
 }

@@ -41,6 +41,8 @@ func (h *Host) admitVerbatim(cmd Command) error {
 		return h.NeedShell("cwd")
 	case cmd.Sudo:
 		return h.NeedShell("sudo")
+	case cmd.Setup != "":
+		return h.NeedShell("setup")
 	case cmd.Shell != "":
 		return h.NeedShell("shell")
 	case len(cmd.Text) > maxArgument:

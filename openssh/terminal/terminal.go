@@ -6,6 +6,7 @@ package terminal
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"regexp"
@@ -62,6 +63,14 @@ type Exit struct {
 // Open starts command on a terminal of the given size, or a login shell if command is empty.
 // ctx bounds only the start.
 func Open(ctx context.Context, conn *openssh.Conn, command string, cols, rows int) (*Terminal, error) {
+	return OpenGreeting(ctx, conn, command, cols, rows, nil)
+}
+
+// OpenGreeting is [Open] for a command that must be talked to first. What greet reads is never shown, and if it fails
+// the terminal is closed. Its reads fail once ctx or the session has ended.
+func OpenGreeting(
+	ctx context.Context, conn *openssh.Conn, command string, cols, rows int, greet func(io.ReadWriter) error,
+) (*Terminal, error) {
 	ours, theirs, err := openssh.OpenPTY(cols, rows)
 	if err != nil {
 		return nil, err
@@ -87,11 +96,35 @@ func Open(ctx context.Context, conn *openssh.Conn, command string, cols, rows in
 		default:
 		}
 	})
-	go t.drain(farewell(conn.Config))
 	t.awaitRaw(theirs, cooked)
+	if greet != nil {
+		if err := t.greet(ctx, greet); err != nil {
+			channel.Close()
+			return nil, errors.Join(err, ours.Close())
+		}
+	}
+	go t.drain(farewell(conn.Config))
 	go t.hearQuestions()
 	go t.answer()
 	return t, nil
+}
+
+func (t *Terminal) greet(ctx context.Context, greet func(io.ReadWriter) error) error {
+	greeted := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		select {
+		case <-greeted:
+		case <-ctx.Done():
+			_ = t.pty.SetDeadline(time.Now())
+		case <-t.channel.Done():
+			_ = t.pty.SetDeadline(time.Now().Add(lastOutput))
+		}
+	})
+	err := greet(t.pty)
+	close(greeted)
+	watching.Wait()
+	return errors.Join(err, t.pty.SetDeadline(time.Time{}))
 }
 
 // awaitRaw returns once ssh has changed the pty's modes. Until then what is typed would be echoed

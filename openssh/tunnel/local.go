@@ -33,9 +33,12 @@ func (t *Tunnel) openLocal(ctx, life context.Context) (doubt string, err error) 
 	}
 	t.Port = port
 	t.running.Go(func() { t.conn.HoldMaster(life) })
-	if t.Kind == SOCKS {
+	switch {
+	case t.Kind == SOCKS:
 		t.serve(life, listener, t.serveSOCKS)
-	} else {
+	case t.socket != nil:
+		t.serve(life, listener, t.serveSocket)
+	default:
 		t.serve(life, listener, t.serveLocal)
 	}
 	return doubt, nil
@@ -46,6 +49,9 @@ func (t *Tunnel) openLocal(ctx, life context.Context) (doubt string, err error) 
 func (t *Tunnel) check(ctx context.Context) (doubt string, err error) {
 	if err := t.conn.LogIn(ctx); err != nil {
 		return "", err
+	}
+	if t.Socket != "" {
+		return t.checkSocket(ctx)
 	}
 	wait := ctx
 	if t.conn.Multiplexed() {
@@ -96,21 +102,28 @@ func (t *Tunnel) serveLocal(ctx context.Context, client net.Conn) {
 	}
 }
 
-// dial has the host connect to address, logging in again if the master has gone.
-func (t *Tunnel) dial(ctx context.Context, address string) (farEnd, error) {
-	if t.Status().State == Failed && t.conn.Login().Since.IsZero() {
-		return farEnd{}, errAwaitsLogin
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
-	defer cancel()
-	channel, err := t.conn.Open(ctx, openssh.Spec{Forward: address})
+func (t *Tunnel) awaitsLogin() bool {
+	return t.Status().State == Failed && t.conn.Login().Since.IsZero()
+}
+
+func (t *Tunnel) recordDial(err error) {
 	t.record(err)
 	t.update(func(s *Status) {
 		if s.State = Listening; openssh.IsRejection(err) {
 			s.State = Failed
 		}
 	})
-	if err != nil {
+}
+
+// dial has the host connect to address, logging in again if the master has gone.
+func (t *Tunnel) dial(ctx context.Context, address string) (farEnd, error) {
+	if t.awaitsLogin() {
+		return farEnd{}, errAwaitsLogin
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
+	channel, err := t.conn.Open(ctx, openssh.Spec{Forward: address})
+	if t.recordDial(err); err != nil {
 		return farEnd{}, err
 	}
 	go func() {

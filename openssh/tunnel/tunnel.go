@@ -55,6 +55,8 @@ type Spec struct {
 	Port int
 	// Target is from [Address]. A SOCKS tunnel uses it, if there is one, only to check that it works.
 	Target string
+	// Socket is the path of a Unix socket on the host, for a local tunnel with no Target.
+	Socket string
 }
 
 // Status is how a tunnel is doing.
@@ -72,6 +74,7 @@ type Tunnel struct {
 	Spec
 
 	conn    *openssh.Conn
+	socket  *openssh.SocketForward
 	end     context.CancelFunc
 	running sync.WaitGroup
 
@@ -114,6 +117,9 @@ func Open(ctx context.Context, conn *openssh.Conn, spec Spec) (t *Tunnel, doubt 
 func (t *Tunnel) Close() {
 	t.end()
 	t.running.Wait()
+	if t.socket != nil {
+		t.socket.Close()
+	}
 	t.conn.Release()
 }
 
@@ -225,8 +231,8 @@ func relay(to io.Writer, from io.Reader) error {
 }
 
 func closeWrite(conn net.Conn) error {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
 	}
 	return conn.Close()
 }

@@ -28,6 +28,8 @@ type Entry struct {
 	PID   int    `json:"pid"`
 	Tool  string `json:"tool"`
 	Host  string `json:"host"`
+	// Place is what a workspace or a profile added to the arguments. It is in the start entry of a call to one host.
+	Place *Place `json:"place,omitempty"`
 	// ID is that of the job, terminal or tunnel that the call started or used.
 	ID string `json:"id,omitempty"`
 	// Arguments hold no secret, and a Digest in place of any content.
@@ -40,6 +42,18 @@ type Entry struct {
 	Outcome    string    `json:"outcome,omitempty"`
 	Commands   []Command `json:"commands,omitempty"`
 	DurationMS *float64  `json:"duration_ms,omitempty"`
+}
+
+// Place says where on its host a call worked.
+type Place struct {
+	Workspace string `json:"workspace,omitempty"`
+	Sudo      bool   `json:"sudo,omitempty"`
+	SudoUser  string `json:"sudo_user,omitempty"`
+	Container string `json:"container,omitempty"`
+	Cwd       string `json:"cwd,omitempty"`
+	Setup     string `json:"setup,omitempty"`
+	// Env has only the names.
+	Env []string `json:"env,omitempty"`
 }
 
 // Command is what became of one of a call's commands, or of its one command on one host of a fleet.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/dlclark/regexp2"
 
+	"ssh-mcp/openssh/shell"
 	"ssh-mcp/tools/policy/guard"
 	"ssh-mcp/tools/policy/script"
 )
@@ -21,6 +23,18 @@ type Command struct {
 	Stdin string
 	Shell string
 	Sudo  bool
+	// SudoUser is the user that sudo becomes, if that is not root.
+	SudoUser string
+	// Setup is a line that runs first in the same shell. The lists judge it as a command of its own.
+	Setup string
+}
+
+// sudo returns the words by which the lists see the command's sudo.
+func (c Command) sudo() string {
+	if c.SudoUser != "" {
+		return "sudo -u " + shell.Display(c.SudoUser)
+	}
+	return "sudo"
 }
 
 // Check applies the lists to a command. The error is a *Refusal, and never
@@ -30,6 +44,13 @@ func (l Lists) Check(command Command) error { return l.check(command, time.Now()
 func (l Lists) check(command Command, deadline time.Time) error {
 	if !l.Set() {
 		return nil
+	}
+	if command.Setup != "" {
+		setup := command
+		setup.Text, setup.Setup, setup.Stdin = command.Setup, "", ""
+		if refusal, refused := errors.AsType[*Refusal](l.check(setup, deadline)); refused {
+			return &Refusal{refusal.Rule, "in setup: " + refusal.Reason}
+		}
 	}
 	if !slices.Contains([]string{"", "sh", "bash"}, command.Shell) {
 		list, rule := l.Whitelist, RuleWhitelist
@@ -61,7 +82,8 @@ func (c Command) Guard() guard.Verdict {
 }
 
 func (c Command) trace() (script.Trace, error) {
-	return script.Follow(script.Input{Text: c.Text, Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin})
+	// What the setup defines, and where it goes, holds for the command.
+	return script.Follow(script.Input{Text: strings.TrimPrefix(c.Setup+"\n"+c.Text, "\n"), Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin})
 }
 
 // prefix is what the lists see ahead of the command: sudo, then the
@@ -69,7 +91,7 @@ func (c Command) trace() (script.Trace, error) {
 func (c Command) prefix() subject {
 	var prefix subject
 	if c.Sudo {
-		prefix.add("sudo", 0)
+		prefix.add(c.sudo(), 0)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		prefix.add(name+"='"+strings.ReplaceAll(c.Env[name], "'", `'\''`)+"'", len(name))
@@ -131,6 +153,9 @@ func (l List) forbid(command Command, deadline time.Time) string {
 		lines := []string{run.Name + written.String(), run.Name + expanded.String(), run.Words[0].Value + written.String()}
 		if command.Sudo || run.Sudo {
 			lines = append(lines, "sudo "+lines[0], "sudo "+lines[1])
+		}
+		if command.SudoUser != "" {
+			lines = append(lines, command.sudo()+" "+lines[0], command.sudo()+" "+lines[1])
 		}
 		if why := check(lines...); why != "" {
 			return why

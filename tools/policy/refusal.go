@@ -12,6 +12,7 @@ const (
 	RulePath      Rule = "path"
 	RuleLocalPath Rule = "local-path"
 	RuleReadOnly  Rule = "read-only"
+	RuleContainer Rule = "container"
 	RuleSudo      Rule = "sudo"
 )
 

@@ -27,7 +27,7 @@ func (l List) admit(command Command, deadline time.Time) string {
 		}
 		why = fmt.Sprintf("%.200q matches no pattern", written)
 		if command.Sudo {
-			why += `, with sudo counted as a leading "sudo "`
+			why += fmt.Sprintf(", with sudo counted as a leading %q", command.sudo()+" ")
 		}
 		if len(command.Env) > 0 {
 			why += ", with env counted as a leading KEY='value'"

@@ -178,6 +178,9 @@ func (l *loader) profile(name string, written entry, r *reading) (Profile, error
 	if !slices.Contains([]string{"", "ssh", "remote"}, fold(written.Mode)) {
 		r.others = append(r.others, member{key: "mode", value: json.RawMessage(strconv.Quote(written.Mode))})
 	}
+	if profile.Place, err = r.takePlace(); err != nil {
+		return Profile{}, err
+	}
 	r.takeRestrictions(&profile)
 	// These were reported once, for the whole file.
 	shared := reading{known: l.known}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/policy"
 )
 
@@ -24,6 +25,9 @@ type Profile struct {
 
 	StrictHostKeyChecking string // "", "yes", "accept-new" or "no"
 	IgnoreUserConfig      bool
+
+	// Place is where calls work unless they say otherwise, as for a workspace.
+	Place run.Place
 
 	ReadOnly bool
 	Lists    policy.Lists

@@ -3,6 +3,7 @@ package args
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"ssh-mcp/openssh/run"
@@ -17,6 +18,21 @@ type Access struct {
 	Limits
 }
 
+// Work is [Access] for a tool that can also work as another user, or in a container.
+type Work struct {
+	Access
+	Where
+}
+
+// Where leads from the login to another user or into a container. The server's instructions describe these arguments.
+type Where struct {
+	SudoUser  string `json:"sudo_user" role:"text"`
+	Container string `json:"container" role:"text"`
+}
+
+// CallWhere lets [PlaceOf] find w in an input that embeds it.
+func (w Where) CallWhere() Where { return w }
+
 // Target names a host. The server's instructions describe these arguments once for all tools; only what a model needs
 // in a client that drops those is repeated in each schema.
 type Target struct {
@@ -30,6 +46,12 @@ type Target struct {
 
 // Targeted is an input that names one host. Policy resolves and admits that host before the handler runs.
 type Targeted interface{ SSHTarget() Target }
+
+// SometimesTargeted is a [Targeted] input that needs its host only for some actions.
+type SometimesTargeted interface{ NeedsHost() bool }
+
+// AboutJob is a [Targeted] input that names a job. One that this server started needs no host.
+type AboutJob interface{ JobID() string }
 
 // SSHTarget makes an input that embeds t [Targeted].
 func (t Target) SSHTarget() Target { return t }
@@ -58,12 +80,27 @@ func LimitsOf(input any) Limits {
 	return Limits{}
 }
 
-// PlaceOf returns where an input's commands run. An input that takes more than sudo has a method Place() run.Place.
+// PlaceOf returns where an input asks to work. One that takes more than sudo and [Where] has a method Place() run.Place.
 func PlaceOf(input any) run.Place {
 	if in, ok := input.(interface{ Place() run.Place }); ok {
 		return in.Place()
 	}
-	return run.Place{Sudo: LimitsOf(input).Sudo}
+	var where Where
+	if in, ok := input.(interface{ CallWhere() Where }); ok {
+		where = in.CallWhere()
+	}
+	return where.In(run.Place{Sudo: LimitsOf(input).Sudo})
+}
+
+// In returns place with w's user and container.
+func (w Where) In(place run.Place) run.Place {
+	place.User, place.Container = strings.TrimSpace(w.SudoUser), strings.TrimSpace(w.Container)
+	return place
+}
+
+// Placed is an input that has the last word on its place, once that of its workspace or profile has been added.
+type Placed interface {
+	FinalPlace(place run.Place) run.Place
 }
 
 // Millis is a time as calls give it.

@@ -25,13 +25,11 @@ func Takes(input any, role schema.Role) bool {
 	return slices.ContainsFunc(schema.Fields(reflect.TypeOf(input).Elem()), hasRole)
 }
 
-// AsksForSudo reports whether an input, or an item of one of its lists, has sudo set.
-func AsksForSudo(input any) (asked bool) {
-	schema.Walk(input, func(field schema.Field, value reflect.Value) {
-		value = reflect.Indirect(value)
-		asked = asked || (field.Name == "sudo" && value.Kind() == reflect.Bool && value.Bool())
-	})
-	return asked
+// WorksAtAPlace reports whether an input's tool works on its host as some user, and is not just about the connection.
+// Those tools are the ones that take sudo.
+func WorksAtAPlace(input any) bool {
+	isSudo := func(field schema.Field) bool { return field.Name == "sudo" }
+	return slices.ContainsFunc(schema.Fields(reflect.TypeOf(input).Elem()), isSudo)
 }
 
 // Strings returns an argument that is a string and was given, or the items of one that is a list.

@@ -22,6 +22,9 @@ type About struct {
 	Name, Title, Description string
 	Effect                   Effect
 	Idempotent               bool
+	// ChangesOnlyByCommand is set for a tool that only reads unless it is given a command. Read-only mode offers it, and
+	// refuses the command.
+	ChangesOnlyByCommand bool
 	// Local is set for a tool that reaches no other machine.
 	Local bool
 	// Core puts the tool in the small set that SSH_MCP_TOOLS=core offers.
@@ -93,9 +96,22 @@ type Offer struct {
 	Listed bool
 	// Named is set if the operator asked for the tool by its name or its family's.
 	Named bool
+	// NoCommands is set in read-only mode.
+	NoCommands bool
+}
+
+// Effect is the most that the tool can do as it is offered.
+func (o Offer) Effect() Effect {
+	if o.NoCommands && o.Tool.ChangesOnlyByCommand {
+		return Reads
+	}
+	return o.Tool.Effect
 }
 
 // ForPolicy returns what the rules need to know of the tool.
 func (o Offer) ForPolicy() enforce.Tool {
-	return enforce.Tool{Name: o.Name, ReadsOnly: o.Tool.Effect == Reads, EscapesLists: o.Tool.EscapesLists && !o.Named}
+	return enforce.Tool{
+		Name: o.Name, ReadsOnly: o.Tool.Effect == Reads, ChangesOnlyByCommand: o.Tool.ChangesOnlyByCommand,
+		EscapesLists: o.Tool.EscapesLists && !o.Named,
+	}
 }

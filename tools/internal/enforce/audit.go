@@ -38,7 +38,7 @@ func (p *Permit) auditStart(admitted error) (*auditTrail, error) {
 	if admitted != nil && entry.Rule == "" && entry.Decision != "asked" {
 		entry.Decision, trail.invalid = "invalid", true
 	}
-	entry.Arguments = auditedArguments(reflect.ValueOf(p.request.Input).Elem())
+	entry.Arguments, entry.Place = auditedArguments(reflect.ValueOf(p.request.Input).Elem()), p.auditedPlace()
 	if err := log.Write(entry); err != nil {
 		return nil, fmt.Errorf("nothing was done, because SSH_MCP_AUDIT_LOG cannot be written: %w", err)
 	}
@@ -104,11 +104,14 @@ func (t *auditTrail) entry(event string, failure error) audit.Entry {
 	return entry
 }
 
-// hostNames returns the call's hosts as it spelt them, with a fleet's patterns expanded.
+// hostNames returns the call's hosts as it spelt them, with a fleet's patterns expanded and a workspace's real host.
 func (p *Permit) hostNames() string {
+	if p.Destination != nil {
+		return p.Destination.realName
+	}
 	var names []string
 	for _, d := range p.Fleet {
-		names = append(names, d.name)
+		names = append(names, d.realName)
 	}
 	input := reflect.ValueOf(p.request.Input).Elem()
 	for _, field := range schema.Fields(input.Type()) {

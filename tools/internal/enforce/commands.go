@@ -38,65 +38,92 @@ func (e *BlockedError) Error() string {
 }
 
 func (p *Permit) block(index int, refusal error) error {
-	return &BlockedError{index, len(p.commands), refusal}
+	return &BlockedError{index, max(len(p.texts), 1), refusal}
 }
 
-// collectCommands puts the input's commands into the permit.
-func (p *Permit) collectCommands() {
-	texts := p.declared(schema.RoleCommand)
-	if len(texts) == 0 {
-		return
+// commandsAt returns the input's commands as they would run at a destination, which may be nil.
+func (p *Permit) commandsAt(d *Destination) (commands []policy.Command) {
+	if len(p.texts) == 0 {
+		return nil
 	}
+	place := p.PlaceAt(d)
 	shared := policy.Command{
-		Cwd: cmp.Or(p.declared(schema.RoleDir)...), Stdin: cmp.Or(p.declared(schema.RoleStdin)...),
-		Shell: cmp.Or(p.declared(schema.RoleShell)...), Sudo: args.AsksForSudo(p.request.Input),
+		Cwd: place.WorkingDir(), Env: place.Env, Sudo: place.UsesSudo(), SudoUser: place.User,
+		Stdin: cmp.Or(p.declared(schema.RoleStdin)...), Shell: cmp.Or(p.declared(schema.RoleShell)...),
 	}
-	schema.Walk(p.request.Input, func(field schema.Field, value reflect.Value) {
-		if field.Role == schema.RoleEnv {
-			shared.Env, _ = value.Interface().(map[string]string)
+	for _, shared.Text = range p.texts {
+		// A workspace that is being opened has its setup for its command.
+		if shared.Setup = place.Setup; shared.Setup == shared.Text {
+			shared.Setup = ""
 		}
-	})
-	for _, shared.Text = range texts {
-		p.commands = append(p.commands, ruledCommand{Command: shared})
-		shared.Text = guard.Unmarked(shared.Text)
-		p.unmarked = append(p.unmarked, shared)
+		commands = append(commands, shared)
 	}
+	return commands
 }
 
-// checkCommands applies lists to all commands of the call. check is a method of the call's budget.
-func (p *Permit) checkCommands(check func(policy.Lists, []policy.Command) (int, error), lists policy.Lists) error {
+// checkCommands applies lists to all commands of the call, as the host will get them. check is a method of the call's
+// budget.
+func (p *Permit) checkCommands(check func(policy.Lists, []policy.Command) (int, error), lists policy.Lists, d *Destination) error {
 	if !lists.Set() {
 		return nil
 	}
-	if refused, err := check(lists, p.unmarked); err != nil {
+	commands := p.commandsAt(d)
+	for i := range commands {
+		commands[i].Text = guard.Unmarked(commands[i].Text)
+	}
+	if refused, err := check(lists, commands); err != nil {
 		return p.block(refused, err)
 	}
 	return nil
 }
 
-// ruleCommands applies the server's lists, and the guard as far as it needs no host.
+// ruleCommands applies the server's lists, and the guard as far as it needs no host, once for each place of the call.
 func (p *Permit) ruleCommands() error {
-	rules := p.rules
-	if err := p.checkCommands(p.budget.Check, rules.Lists); err != nil {
-		return err
+	destinations := p.Fleet
+	if destinations == nil {
+		destinations = []*Destination{p.Destination}
 	}
-	commands := p.commands
-	for i := range commands {
-		var err error
-		if commands[i].Ruling, err = rules.Guard.Rule(commands[i].Command); err != nil {
-			return p.block(i, err)
+	p.rulings = map[string][]ruledCommand{}
+	for _, d := range destinations {
+		if _, done := p.rulings[placeKey(d)]; done {
+			continue
 		}
-		if commands[i].Confirmed {
-			p.confirmed.Store(true)
+		ruled, err := p.ruleCommandsAt(d)
+		if err != nil {
+			return err
+		}
+		p.rulings[placeKey(d)] = ruled
+		// A question to the user covers all places, so it is put as at one that needs it.
+		if p.commands == nil || (!slices.ContainsFunc(p.commands, needsAsking) && slices.ContainsFunc(ruled, needsAsking)) {
+			p.commands = ruled
 		}
 	}
 	return nil
 }
 
+func needsAsking(command ruledCommand) bool { return command.Ask != "" }
+
+func (p *Permit) ruleCommandsAt(d *Destination) (ruled []ruledCommand, err error) {
+	if err := p.checkCommands(p.budget.Check, p.rules.Lists, d); err != nil {
+		return nil, err
+	}
+	for i, command := range p.commandsAt(d) {
+		ruling, err := p.rules.Guard.Rule(command)
+		if err != nil {
+			return nil, p.block(i, err)
+		}
+		if ruling.Confirmed {
+			p.confirmed.Store(true)
+		}
+		ruled = append(ruled, ruledCommand{command, ruling})
+	}
+	return ruled, nil
+}
+
 // askAboutCommands gets the user's consent where a ruling needs it.
 func (p *Permit) askAboutCommands(ctx context.Context) error {
 	commands := p.commands
-	first := slices.IndexFunc(commands, func(command ruledCommand) bool { return command.Ask != "" })
+	first := slices.IndexFunc(commands, needsAsking)
 	if first < 0 {
 		return nil
 	}
@@ -152,7 +179,13 @@ func (p *Permit) guardQuestion() string {
 		}
 		fmt.Fprintf(&text, "\n\nWhy you are asked: %s.\n", command.Ask)
 		if command.Sudo {
-			text.WriteString("As root, through sudo.\n")
+			fmt.Fprintf(&text, "As %s, through sudo.\n", cmp.Or(command.SudoUser, "root"))
+		}
+		if container := p.PlaceAt(p.Destination).Container; container != "" {
+			fmt.Fprintf(&text, "In the container %s.\n", container)
+		}
+		if command.Setup != "" {
+			fmt.Fprintf(&text, "After the setup %.600q.\n", command.Setup)
 		}
 		if command.Cwd != "" {
 			fmt.Fprintf(&text, "In the folder %q.\n", command.Cwd)

@@ -34,7 +34,9 @@ func (p *Permit) ConnectTo(ctx context.Context, d *Destination) (*run.Host, erro
 	}
 	if err == nil {
 		p.request.Note(note)
-		host = host.At(args.PlaceOf(p.request.Input))
+		host, err = p.enter(wait, d, host)
+	}
+	if err == nil {
 		err = p.admitHost(ctx, d, host)
 	}
 	if err != nil {
@@ -43,6 +45,14 @@ func (p *Permit) ConnectTo(ctx context.Context, d *Destination) (*run.Host, erro
 	}
 	p.reached.Store(true)
 	return host, nil
+}
+
+// enter takes a host from its login to the call's place.
+func (p *Permit) enter(ctx context.Context, d *Destination, host *run.Host) (*run.Host, error) {
+	if _, commandsOnly := p.request.Input.(plainCommands); commandsOnly {
+		return host.EnterForCommands(ctx, p.PlaceAt(d))
+	}
+	return host.Enter(ctx, p.PlaceAt(d))
 }
 
 // Lease returns a connection that has not logged in yet, for a tool that is about the connection itself and carries
@@ -64,7 +74,7 @@ func (p *Permit) Probe(ctx context.Context, d *Destination, conn *openssh.Conn) 
 	if err := conn.LogIn(ctx); err != nil {
 		return nil, err
 	}
-	if in, ok := p.request.Input.(plainCommands); !ok || !in.RunsPlainCommands() {
+	if in, ok := p.request.Input.(plainCommands); !ok || !in.RunsPlainCommands() || !d.place.IsLogin() {
 		run.Recheck(conn)
 	}
 	way := p.enforcer.chosenWay(d, conn.Config)
@@ -97,6 +107,7 @@ func (p *Permit) LeaseUnprobed(ctx context.Context, d *Destination) (*openssh.Co
 	}
 	host, err := run.Attach(ctx, conn, run.Verbatim)
 	if err == nil {
+		host.Timeout = args.DefaultTimeout
 		err = p.admitHost(ctx, d, host)
 	}
 	if err != nil {
@@ -120,7 +131,7 @@ func (p *Permit) release() {
 
 // chosenWay returns the way that the operator has set for a host under any of its names.
 func (e *Enforcer) chosenWay(d *Destination, config *openssh.Config) run.Way {
-	names := []string{d.name, d.ssh.Host, config.Get("hostname")}
+	names := []string{d.realName, d.ssh.Host, config.Get("hostname")}
 	covers := func(patterns policy.HostPatterns) bool {
 		return slices.ContainsFunc(names, patterns.Match) && !slices.ContainsFunc(names, patterns.Excludes)
 	}

@@ -9,22 +9,33 @@ import (
 	"strings"
 
 	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/profile"
 )
 
 // Destination is a target with its profile applied. Only [Permit.Resolve] gives one out, after the rules admitted it.
 type Destination struct {
-	// given is what the call said.
+	// given is what the call said, or the call that opened its workspace.
 	given args.Target
-	name  string
+	// name is as the call spelt it. realName differs only for a workspace, and is then its host's.
+	name, realName string
+	// place is that of the workspace or the profile. ownJob says that it is where this server started the call's job.
+	place  run.Place
+	ownJob bool
 	// profile is nil for a host that is no profile.
 	profile *profile.Profile
 	ssh     openssh.Target
 }
 
-// Name returns the host or profile as the call spelt it.
+// Name returns the host, profile or workspace as the call spelt it.
 func (d *Destination) Name() string { return d.name }
+
+// RealName is [Destination.Name], but for a workspace the name of its host.
+func (d *Destination) RealName() string { return d.realName }
+
+// Container returns the one that its workspace or profile names, or "".
+func (d *Destination) Container() string { return d.place.Container }
 
 // Target returns where ssh is to log in, and as whom.
 func (d *Destination) Target() openssh.Target { return d.ssh }
@@ -55,12 +66,30 @@ func (p *Permit) DefaultUser(ctx context.Context, user string) error {
 	return err
 }
 
+func nameIn(t args.Target) string { return strings.TrimSpace(cmp.Or(t.Host, t.Profile)) }
+
+// destination applies the workspace or the profile that t names.
 func (inv *Inventory) destination(t args.Target) (*Destination, error) {
+	w, isWorkspace, err := inv.workspaceOf(t)
+	if err != nil {
+		return nil, err
+	} else if !isWorkspace {
+		return inv.realDestination(t)
+	}
+	d, err := inv.realDestination(w.login)
+	if err != nil {
+		return nil, err
+	}
+	d.name, d.place = w.Name, w.Place
+	return d, nil
+}
+
+func (inv *Inventory) realDestination(t args.Target) (*Destination, error) {
 	profiles, err := inv.Profiles.Load()
 	if err != nil {
 		return nil, err
 	}
-	d := &Destination{given: t, name: strings.TrimSpace(cmp.Or(t.Host, t.Profile))}
+	d := &Destination{given: t, name: nameIn(t), realName: nameIn(t)}
 	switch {
 	case openssh.HoldsPassword(d.name):
 		return nil, openssh.ErrPasswordInName
@@ -111,7 +140,7 @@ func (d *Destination) apply(p profile.Profile) error {
 	if p.HasSecret() && (cmp.Or(given.User, user) != user || cmp.Or(given.Port, p.Port) != p.Port) {
 		return fmt.Errorf("profile %s holds a secret, so a call cannot change its user or port: the secret would go to another account or server", p.Name)
 	}
-	d.profile = &p
+	d.profile, d.place = &p, p.Place
 	d.ssh = openssh.Target{
 		Host: host, User: cmp.Or(given.User, user), Port: cmp.Or(given.Port, p.Port), KeyPath: cmp.Or(given.KeyPath, p.PrivateKeyPath),
 		Password: cmp.Or(given.Password, openssh.Secret(p.Password)), Passphrase: openssh.Secret(p.Passphrase), SudoPassword: openssh.Secret(p.SudoPassword),

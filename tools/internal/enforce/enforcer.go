@@ -67,13 +67,15 @@ type Tool struct {
 	// Name is the one that it is called by.
 	Name      string
 	ReadsOnly bool
+	// ChangesOnlyByCommand is set if a call with no command only reads.
+	ChangesOnlyByCommand bool
 	// EscapesLists is set if it carries what no command list can see, and the operator has not asked for it by name.
 	EscapesLists bool
 }
 
 // Offers reports whether the rules let a tool be called at all.
 func (e *Enforcer) Offers(tool Tool) bool {
-	return (tool.ReadsOnly || !e.rules.ReadOnly) && (!tool.EscapesLists || !e.rules.Lists.Set())
+	return (tool.ReadsOnly || tool.ChangesOnlyByCommand || !e.rules.ReadOnly) && (!tool.EscapesLists || !e.rules.Lists.Set())
 }
 
 // Request is a call whose arguments have been decoded and checked.

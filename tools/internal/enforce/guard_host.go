@@ -15,8 +15,8 @@ import (
 )
 
 // guardOnHost settles what the guard could not tell from the text.
-func (p *Permit) guardOnHost(ctx context.Context, host *run.Host) error {
-	for i, command := range p.commands {
+func (p *Permit) guardOnHost(ctx context.Context, d *Destination, host *run.Host) error {
+	for i, command := range p.rulings[placeKey(d)] {
 		err := checkRemovals(ctx, host, command)
 		if err == nil && len(command.Stops) > 0 {
 			err = p.checkStops(ctx, host, command)

@@ -18,7 +18,8 @@ type Inventory struct {
 	// Profiles is nil if there is no profiles file. Its methods still work.
 	Profiles *profile.Store
 
-	rules Rules
+	rules  Rules
+	memory memory
 }
 
 // KnownHost is a host that has a name here.

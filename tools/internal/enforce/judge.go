@@ -37,8 +37,10 @@ func (e *Enforcer) Judge(ctx context.Context, request Request) (Decision, error)
 		if d, err = e.destination(target); err != nil {
 			d = nil
 		} else {
-			err = p.admitDestination(ctx, d)
+			p.Destination, err = d, p.admitDestination(ctx, d)
 		}
+	} else {
+		err = p.admitPlace(nil)
 	}
 	if err == nil {
 		err = p.ruleCommands()

@@ -32,7 +32,9 @@ func (p *Permit) admitWrittenPaths(rules policy.PathRules) error {
 
 // confine binds the path rules to the host, and judges the input's remote paths by where they lead.
 func (p *Permit) confine(ctx context.Context, host *run.Host, rules policy.PathRules) error {
-	if !args.Takes(p.request.Input, schema.RoleRemotePath) && len(p.declared(schema.RoleRemotePath)) == 0 {
+	// A tool that works on files may choose its own paths.
+	mayChoose := args.Takes(p.request.Input, schema.RoleRemotePath) && args.WorksAtAPlace(p.request.Input)
+	if !mayChoose && len(p.declared(schema.RoleRemotePath)) == 0 {
 		return nil
 	}
 	places := len(rules.Places())
@@ -58,6 +60,9 @@ func (p *Permit) AllowRemote(absolute string) error {
 	}
 	return nil
 }
+
+// Confined reports whether path rules bind the host that the call has reached.
+func (p *Permit) Confined() bool { return p.confinement.Load() != nil }
 
 // AllowRemoteLinks judges absolute paths by where they lead, for a tool that will follow links.
 // refusals has an entry for each path, nil if it is allowed. Under path rules it costs a round trip.

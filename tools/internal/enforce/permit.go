@@ -27,9 +27,11 @@ type Permit struct {
 	enforcer *Enforcer
 	request  Request
 
-	// These are set before the handler runs. unmarked are the commands as the lists and the host see them.
+	// These are set before the handler runs. texts are the caller's commands, with their markers. rulings has them as
+	// they would run at each place of the call, by [placeKey], and commands is the first of those.
+	texts    []string
+	rulings  map[string][]ruledCommand
 	commands []ruledCommand
-	unmarked []policy.Command
 	budget   policy.Budget
 
 	// confirmed is set once a marker or the user has lifted a refusal.
@@ -48,22 +50,25 @@ type Permit struct {
 
 func (e *Enforcer) newPermit(request Request) *Permit {
 	p := &Permit{Inventory: e.Inventory, enforcer: e, request: request, localRules: sync.OnceValues(e.localPaths)}
-	p.collectCommands()
+	p.texts = p.declared(schema.RoleCommand)
 	return p
 }
 
 // admit applies every rule that needs no connection.
-func (p *Permit) admit(ctx context.Context) (err error) {
-	if in, ok := p.request.Input.(args.Targeted); ok {
-		if p.Destination, err = p.Resolve(ctx, in.SSHTarget()); err != nil {
-			return err
-		}
+func (p *Permit) admit(ctx context.Context) error {
+	if p.rules.ReadOnly && !p.readsOnly() {
+		return refuse(policy.RuleReadOnly, "SSH_MCP_READ_ONLY is set, so no command runs")
+	}
+	if err := p.admitOneHost(ctx); err != nil {
+		return err
 	}
 	if err := p.admitFleet(ctx); err != nil {
 		return err
 	}
-	if err := p.admitSudo(nil); err != nil {
-		return err
+	if p.Destination == nil && p.Fleet == nil {
+		if err := p.admitPlace(nil); err != nil {
+			return err
+		}
 	}
 	if err := p.admitLocalPaths(); err != nil {
 		return err
@@ -77,27 +82,50 @@ func (p *Permit) admit(ctx context.Context) (err error) {
 	return p.askAboutCommands(ctx)
 }
 
-// admitDestination runs for each target that a call resolves, before any program sees it.
-func (p *Permit) admitDestination(ctx context.Context, d *Destination) error {
-	if err := p.admitTarget(ctx, d); err != nil || d.profile == nil {
+// RunsCommands reports whether the rules have admitted commands of the caller's for this call.
+func (p *Permit) RunsCommands() bool { return len(p.texts) > 0 }
+
+// readsOnly reports whether the call can change nothing, here or on a host.
+func (p *Permit) readsOnly() bool {
+	return p.request.Tool.ReadsOnly || (p.request.Tool.ChangesOnlyByCommand && len(p.texts) == 0)
+}
+
+// admitOneHost sets the destination of an input that names one host.
+func (p *Permit) admitOneHost(ctx context.Context) (err error) {
+	in, targeted := p.request.Input.(args.Targeted)
+	if sometimes, ok := in.(args.SometimesTargeted); !targeted || (ok && !sometimes.NeedsHost()) {
+		return nil
+	}
+	if job, ok := in.(args.AboutJob); ok {
+		p.Destination, err = p.jobDestination(in.SSHTarget(), job.JobID())
+	} else {
+		p.Destination, err = p.destination(in.SSHTarget())
+	}
+	if err != nil {
+		p.Destination = nil
 		return err
 	}
-	own, tool := d.profile, p.request.Tool
-	if own.ReadOnly && !tool.ReadsOnly && !args.IsHarmlessToHost(p.request.Input) {
+	return p.admitDestination(ctx, p.Destination)
+}
+
+// admitDestination runs for each target that a call resolves, before any program sees it.
+func (p *Permit) admitDestination(ctx context.Context, d *Destination) error {
+	if err := p.admitTarget(ctx, d); err != nil {
+		return err
+	}
+	own, tool := cmp.Or(d.profile, &profile.Profile{}), p.request.Tool
+	if own.ReadOnly && !p.readsOnly() && !args.IsHarmlessToHost(p.request.Input) {
 		return refuse(policy.RuleReadOnly,
 			"profile %q is readOnly, and %s can change its host. The tools that only read still work", own.Name, tool.Name)
-	}
-	if own.NoSudo && args.AsksForSudo(p.request.Input) {
-		return refuse(policy.RuleSudo, "profile %q forbids sudo", own.Name)
 	}
 	if own.Lists.Set() && tool.EscapesLists {
 		return refuse(listRule(own.Lists), "profile %q has a command list, which cannot see what %s carries. "+
 			"Use ssh_exec, or have the user name the tool in SSH_MCP_TOOLS", own.Name, tool.Name)
 	}
-	if err := p.admitSudo(d); err != nil {
+	if err := p.admitPlace(d); err != nil {
 		return err
 	}
-	if err := p.checkCommands(p.budget.Check, own.Lists); err != nil {
+	if err := p.checkCommands(p.budget.Check, own.Lists, d); err != nil {
 		return err
 	}
 	return p.admitWrittenPaths(own.Paths)
@@ -108,7 +136,7 @@ func (p *Permit) admitHost(ctx context.Context, d *Destination, host *run.Host) 
 	own := cmp.Or(d.profile, &profile.Profile{})
 	if host.Way == run.Verbatim {
 		for _, lists := range []policy.Lists{p.rules.Lists, own.Lists} {
-			if err := p.checkCommands(p.budget.CheckForeign, lists); err != nil {
+			if err := p.checkCommands(p.budget.CheckForeign, lists, d); err != nil {
 				return err
 			}
 		}
@@ -118,24 +146,7 @@ func (p *Permit) admitHost(ctx context.Context, d *Destination, host *run.Host) 
 			return err
 		}
 	}
-	return p.guardOnHost(ctx, host)
-}
-
-// admitSudo applies the server's rules, and those of d unless that is nil.
-func (p *Permit) admitSudo(d *Destination) error {
-	// The lists see the sudo of a tool that does nothing but run the caller's commands.
-	onlyCommands := len(p.commands) > 0 && !args.Takes(p.request.Input, schema.RoleRemotePath)
-	if onlyCommands || !args.AsksForSudo(p.request.Input) {
-		return nil
-	}
-	hasList := p.rules.Lists.Set() || (d != nil && d.profile != nil && d.profile.Lists.Set())
-	switch name := p.request.Tool.Name; {
-	case p.rules.Sudo != nil && !*p.rules.Sudo:
-		return refuse(policy.RuleSudo, "SSH_MCP_SUDO is off, so %s cannot use sudo", name)
-	case p.rules.Sudo == nil && hasList:
-		return refuse(policy.RuleSudo, "with a command list set, %s cannot use sudo unless the user sets SSH_MCP_SUDO=on", name)
-	}
-	return nil
+	return p.guardOnHost(ctx, d, host)
 }
 
 // The ways in which [Permit.Confirm] fails.

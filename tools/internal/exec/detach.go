@@ -3,9 +3,12 @@ package exec
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"ssh-mcp/openssh/job"
 	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/spool"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
 )
@@ -33,6 +36,7 @@ func startJob(ctx context.Context, c *call.Call, host *run.Host, in *execInput, 
 		return result, err
 	}
 	result.JobID = &id
+	c.RememberJob(id)
 	if err != nil {
 		entry.record(run.Result{Outcome: run.Unknown})
 		return result, err
@@ -41,5 +45,33 @@ func startJob(ctx context.Context, c *call.Call, host *run.Host, in *execInput, 
 	if in.Timeout != 0 {
 		c.Note("timeout does not apply to a job. ssh_job_kill stops it.")
 	}
+	if in.Wait > 0 {
+		awaitJob(ctx, c, host, in.Wait.Or(0), result)
+	}
 	return result, nil
+}
+
+// awaitJob adds a job's output to the result of its start, and its exit code if it ends in time.
+func awaitJob(ctx context.Context, c *call.Call, host *run.Host, wait time.Duration, result *execResult) {
+	const mostRead = 1 << 20
+	id, entry := *result.JobID, &result.Commands[0]
+	sight, err := job.Look(ctx, host, id, job.Query{From: job.Tail, Length: mostRead, Wait: min(wait, job.MaxWait)})
+	switch {
+	case err != nil:
+		c.Note("The job began, but could not be looked at afterwards: " + err.Error())
+		return
+	case sight.State == job.Finished:
+		entry.record(run.Result{Outcome: run.Exited, ExitCode: int(*sight.ExitCode)})
+	case sight.State == job.Running:
+		c.Note(fmt.Sprintf("It is still running. ssh_job_output with this id and offset %d gives what follows.", sight.Size))
+	default:
+		c.Note("The job is " + string(sight.State) + "; ssh_job_status says more.")
+	}
+	if skipped := sight.Size - int64(len(sight.Data)); skipped > 0 {
+		c.Note(fmt.Sprintf("The first %d bytes of its output are left out; ssh_job_output reads them.", skipped))
+	}
+	output := c.Spool().Open()
+	defer output.Discard()
+	_, _ = output.Stdout.Write(sight.Data)
+	result.fit(c, []*spool.Output{output}, nil)
 }

@@ -23,15 +23,17 @@ var Tool = call.Define(call.Spec[execInput, *execResult]{
 })
 
 type execInput struct {
-	args.Access
-	Command  string            `json:"command"  role:"command"`
-	Commands []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell; a non-zero exit does not stop the rest"`
-	Env      map[string]string `json:"env"      role:"env" doc:"Variables for the whole line; keep secrets here, not in command"`
-	Cwd      string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs"`
-	Stdin    string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default"`
-	Shell    string            `json:"shell"    role:"shell"   doc:"In place of the login shell: sh, bash, bash -l"`
-	TTY      bool              `json:"tty" doc:"For programs that insist on a terminal; merges stderr into stdout"`
-	Detach   bool              `json:"detach"   doc:"Start a job that outlives the call, and return job_id"`
+	args.Work
+	Command     string            `json:"command"  role:"command"`
+	Commands    []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell"`
+	StopOnError bool              `json:"stop_on_error" doc:"Else a non-zero exit does not stop the rest"`
+	Env         map[string]string `json:"env"      role:"env" doc:"Variables for the whole line; keep secrets here, not in command"`
+	Cwd         string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs"`
+	Stdin       string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default"`
+	Shell       string            `json:"shell"    role:"shell"   doc:"In place of the login shell: sh, bash, bash -l"`
+	TTY         bool              `json:"tty" doc:"For programs that insist on a terminal; merges stderr into stdout"`
+	Detach      bool              `json:"detach"   doc:"Start a job that outlives the call, and return job_id"`
+	Wait        args.Millis       `json:"wait" doc:"With detach: ms, up to 50000, to wait for its end and output"`
 }
 
 func (in *execInput) texts() []string {
@@ -42,7 +44,9 @@ func (in *execInput) texts() []string {
 }
 
 // Place is where the call's commands run.
-func (in *execInput) Place() run.Place { return run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env} }
+func (in *execInput) Place() run.Place {
+	return in.In(run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env})
+}
 
 // RunsPlainCommands reports whether ssh's argument can carry all that the call asks for.
 func (in *execInput) RunsPlainCommands() bool {
@@ -59,6 +63,8 @@ func (in *execInput) CheckArguments() error {
 	switch {
 	case in.Command != "" && len(in.Commands) > 0:
 		return errors.New("give command or commands, not both")
+	case in.Wait != 0 && !in.Detach:
+		return errors.New("wait goes with detach; a plain command is waited for up to timeout")
 	case in.Command != "":
 		in.Commands = nil
 	case len(in.Commands) == 0:
@@ -107,6 +113,10 @@ func execute(ctx context.Context, c *call.Call, in *execInput) (*execResult, err
 		if err = runCommand(ctx, c, host, in, &result.Commands[i], outputs[i]); err != nil {
 			break
 		}
+		if left := len(result.Commands) - i - 1; in.StopOnError && left > 0 && *result.Commands[i].ExitCode != 0 {
+			c.Note(fmt.Sprintf("Command %d failed, so the %d after it did not run.", i+1, left))
+			break
+		}
 	}
 	if err != nil && len(result.Commands) > 1 {
 		err = fmt.Errorf("command %d of %d: %w", len(outputs), len(result.Commands), err)
@@ -123,6 +133,9 @@ func runCommand(ctx context.Context, c *call.Call, host *run.Host, in *execInput
 	c.Note(ran.Notes...)
 	if _, badDir := errors.AsType[*run.DirError](err); badDir {
 		entry.ExitCode = new(1)
+	}
+	if ran.Outcome == run.TimedOut && host.Way != run.Verbatim {
+		err = fmt.Errorf("%w. For work that may take longer, pass detach: true with wait: it then goes on as a job", err)
 	}
 	if ran.Lingering {
 		entry.OutputID = output.Keep()

@@ -26,6 +26,7 @@ type multiExecInput struct {
 	Env     map[string]string `json:"env"     role:"env"`
 	Cwd     string            `json:"cwd"     role:"dir"`
 	args.Limits
+	args.Where
 	Concurrency int `json:"concurrency"  min:"1" max:"1000" default:"32"`
 	MaxFailures int `json:"max_failures" min:"1" doc:"Start no more hosts after this many have failed"`
 
@@ -43,7 +44,7 @@ func (in *multiExecInput) Fleet() args.Fleet {
 
 // Place is where the command runs on each host.
 func (in *multiExecInput) Place() run.Place {
-	return run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env}
+	return in.In(run.Place{Sudo: in.Sudo, Dir: in.Cwd, Env: in.Env})
 }
 
 // RunsPlainCommands reports whether ssh's argument can carry all that the call asks for.

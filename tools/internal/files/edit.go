@@ -35,7 +35,7 @@ type replacement struct {
 }
 
 type editFileInput struct {
-	args.Access
+	args.Work
 	Path string `json:"path" role:"remote-path" required:"true"`
 	replacement
 	Edits    []replacement `json:"edits" max:"1000" doc:"In order, all or none"`

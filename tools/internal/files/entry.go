@@ -43,7 +43,7 @@ var DeleteTool = call.Define(call.Spec[pathInput, call.Document]{
 })
 
 type pathInput struct {
-	args.Access
+	args.Work
 	Path string `json:"path" role:"remote-path" required:"true"`
 }
 

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -24,15 +22,6 @@ var LsTool = call.Define(call.Spec[lsInput, *lsResult]{
 	Handle: listDirectory,
 })
 
-// FindTool is ssh_find.
-var FindTool = call.Define(call.Spec[findInput, *findResult]{
-	About: call.About{
-		Name: "ssh_find", Title: "Find remote files", Effect: call.Reads,
-		Description: "Find paths below a remote directory by name, type, size or age.",
-	},
-	Handle: findFiles,
-})
-
 // maxListed bounds a listing, of which all but the first part goes to ssh_output.
 const maxListed = 20_000
 
@@ -42,22 +31,15 @@ type lsInput struct {
 	Recursive bool   `json:"recursive" doc:"All levels"`
 }
 
-type findInput struct {
-	pathInput
-	Name     string `json:"name" role:"text" doc:"Glob"`
-	Type     string `json:"type" role:"text" enum:"f,d,l"`
-	Maxdepth *int   `json:"maxdepth" max:"4096"`
-	Minsize  string `json:"minsize" role:"text" doc:"Such as 100k or 1M"`
-	Maxsize  string `json:"maxsize" role:"text"`
-	Newer    string `json:"newer" role:"remote-path" doc:"Than this path"`
-}
-
 // walked is what both tools say of a walk.
 type walked struct {
 	call.Record
 	Path       string   `json:"path"`
 	Unreadable []string `json:"unreadable"`
 	Truncated  bool     `json:"truncated"`
+
+	// dropped counts the entries that came too late in the query's order.
+	dropped int
 }
 
 func (w *walked) withUnreadable(lines []string) string {
@@ -97,22 +79,6 @@ func (r *lsResult) AsText() string {
 	return r.withUnreadable(lines)
 }
 
-type findResult struct {
-	walked
-	Paths []string `json:"paths"`
-}
-
-func (r *findResult) AsText() string {
-	lines := make([]string, len(r.Paths))
-	for i, found := range r.Paths {
-		lines[i] = files.Shown(found)
-	}
-	if len(lines) == 0 {
-		lines = []string{"Nothing matches in " + files.Shown(r.Path) + "."}
-	}
-	return r.withUnreadable(lines)
-}
-
 // walk returns the entries that policy allows, by name.
 func walk(ctx context.Context, c *call.Call, folder string, query files.Query, into *walked) ([]files.Entry, error) {
 	if strings.Contains(query.Name, "/") {
@@ -128,6 +94,7 @@ func walk(ctx context.Context, c *call.Call, folder string, query files.Query, i
 		return nil, err
 	}
 	defer remote.Close()
+	query.Now = remote.host.Now()
 	listing, err := remote.List(ctx, into.Path, query)
 	if errors.Is(err, files.ErrNotDir) {
 		err = fmt.Errorf("%w; ssh_stat describes a file", err)
@@ -135,6 +102,7 @@ func walk(ctx context.Context, c *call.Call, folder string, query files.Query, i
 	if err != nil {
 		return nil, files.At(into.Path, err)
 	}
+	into.dropped = listing.Dropped
 	if into.Truncated = listing.Truncated; into.Truncated {
 		c.Note(fmt.Sprintf("The walk stopped at %d entries, so others may be missing anywhere in the list. Narrow it by a pattern or a deeper path.", maxListed))
 	}
@@ -181,50 +149,4 @@ func listDirectory(ctx context.Context, c *call.Call, in *lsInput) (*lsResult, e
 		}
 	}
 	return result, nil
-}
-
-func findFiles(ctx context.Context, c *call.Call, in *findInput) (*findResult, error) {
-	query := files.Query{Name: in.Name, Newer: in.Newer, Kind: map[string]files.Kind{"f": files.File, "d": files.Dir, "l": files.Link}[in.Type]}
-	if in.Maxdepth != nil {
-		query.Depth = max(*in.Maxdepth, 1)
-	}
-	var minErr, maxErr error
-	query.MinSize, minErr = parseSize("minsize", in.Minsize)
-	query.MaxSize, maxErr = parseSize("maxsize", in.Maxsize)
-	if err := cmp.Or(minErr, maxErr); err != nil {
-		return nil, err
-	}
-	result := &findResult{}
-	entries, err := walk(ctx, c, in.Path, query, &result.walked)
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		// find is given ".", so it has matched the pattern against that and not the folder's name.
-		isRoot := e.Name == "."
-		if matched, _ := path.Match(in.Name, path.Base(result.Path)); isRoot && in.Name != "" && !matched {
-			continue
-		}
-		if isRoot || in.Maxdepth == nil || *in.Maxdepth > 0 {
-			result.Paths = append(result.Paths, result.join(e.Name))
-		}
-	}
-	slices.Sort(result.Paths)
-	return result, nil
-}
-
-// parseSize reads bytes, or a number with k, M, G or T, which are powers of 1,024.
-func parseSize(name, text string) (*int64, error) {
-	if text == "" {
-		return nil, nil
-	}
-	lower := strings.ToLower(strings.TrimSpace(text))
-	digits := strings.TrimRight(lower, "kmgtibc ")
-	unit := strings.TrimSpace(lower[len(digits):])
-	power := slices.Index([]string{"", "k", "m", "g", "t"}, strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(unit, "c"), "b"), "i"))
-	number, err := strconv.ParseFloat(digits, 64)
-	if size := number * float64(int64(1)<<(10*max(power, 0))); err == nil && power >= 0 && size >= 0 && size < 1<<62 {
-		return new(int64(size)), nil
-	}
-	return nil, fmt.Errorf("%s must be a size, such as 500, 100k or 1.5M, not %q", name, text)
 }

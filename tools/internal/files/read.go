@@ -25,7 +25,7 @@ var ReadFileTool = call.Define(call.Spec[readFileInput, call.Document]{
 })
 
 type readFileInput struct {
-	args.Access
+	args.Work
 	Path       string   `json:"path" role:"remote-path"`
 	Paths      []string `json:"paths" role:"remote-path" max:"100"`
 	Offset     int64    `json:"offset" doc:"First line, from 1"`

@@ -40,7 +40,7 @@ var DownloadTool = call.Define(call.Spec[downloadInput, *filesResult]{
 
 // transferInput is what both directions take.
 type transferInput struct {
-	args.Access
+	args.Work
 	RemotePath string   `json:"remote_path" role:"remote-path" required:"true"`
 	Verify     bool     `json:"verify" default:"true"`
 	Recursive  *bool    `json:"recursive" doc:"Detected"`

@@ -41,7 +41,7 @@ type writeOptions struct {
 }
 
 type writeFileInput struct {
-	args.Access
+	args.Work
 	Path    string  `json:"path" role:"remote-path"`
 	Content *string `json:"content" role:"content"`
 	writeOptions
@@ -126,10 +126,11 @@ func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (*filesRe
 		return nil, err
 	}
 	defer remote.Close()
-	result, written := &filesResult{}, 0
+	// A workspace can ask for sudo too.
+	result, written, sudoForAll := &filesResult{}, 0, remote.host.Sudo
 	for i, w := range writes {
 		c.Advance(int64(i), int64(len(writes)), fmt.Sprintf("file %d of %d", i+1, len(writes)))
-		remote.host.Sudo = in.Sudo || given[i].Sudo
+		remote.host.Sudo = in.Sudo || given[i].Sudo || (sudoForAll && !in.CallLimits().Sudo)
 		if _, refused := errors.AsType[*run.SudoError](err); (refused && remote.host.Sudo) || files.WasCut(err) || ctx.Err() != nil {
 			// Another try would be another failed sudo in the host's log, or another long wait.
 			result.failed(writtenFile{Path: w.Path}, errors.New("not tried, after the failure before it"))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 	"ssh-mcp/tools/audit"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
-	"ssh-mcp/tools/internal/enforce"
 )
 
 // TerminalTool is ssh_terminal.
@@ -39,6 +39,8 @@ const (
 type terminalInput struct {
 	Action string `json:"action" required:"true" enum:"open,send,read,close,list" role:"text"`
 	args.OptionalTarget
+	args.Where
+	Sudo    bool        `json:"sudo"`
 	ID      string      `json:"id"       role:"text"`
 	Command string      `json:"command"  role:"command" doc:"For open; a login shell by default"`
 	Input   string      `json:"input"    role:"stdin" doc:"\\n presses Enter"`
@@ -48,6 +50,17 @@ type terminalInput struct {
 	Cols    int         `json:"cols"     min:"10"     max:"500"`
 	Rows    int         `json:"rows"     min:"2"      max:"500"`
 	Timeout args.Millis `json:"timeout"  min:"1" doc:"ms to wait; the program goes on"`
+}
+
+// SSHTarget implements [args.Targeted].
+func (in *terminalInput) SSHTarget() args.Target { return args.Target(in.OptionalTarget) }
+
+// NeedsHost implements [args.SometimesTargeted].
+func (in *terminalInput) NeedsHost() bool { return in.Action == "open" }
+
+// CallLimits gives a login its usual time: a short timeout is meant for the output.
+func (in *terminalInput) CallLimits() args.Limits {
+	return args.Limits{Sudo: in.Sudo, Timeout: max(in.Timeout, args.Millis(args.DefaultTimeout.Milliseconds()))}
 }
 
 func (in *terminalInput) CheckArguments() error {
@@ -156,41 +169,54 @@ func useTerminal(ctx context.Context, c *call.Call, in *terminalInput) (*termina
 }
 
 func startTerminal(ctx context.Context, c *call.Call, terminals *registry[openTerminal], in *terminalInput) (string, error) {
-	d, err := c.Resolve(ctx, args.Target(in.OptionalTarget))
-	if err != nil {
-		return "", err
-	}
 	ended := func(t openTerminal) bool { return t.Exit() != nil }
-	return terminals.add(terminalRule, d.Name(), ended, func() (openTerminal, error) {
-		// A short timeout is meant for the output, and must not cut the login.
-		ctx, cancel := context.WithTimeout(ctx, max(in.Timeout.Or(0), args.DefaultTimeout))
+	return terminals.add(terminalRule, c.Destination.RealName(), ended, func() (openTerminal, error) {
+		ctx, cancel := context.WithTimeout(ctx, c.Limits.Timeout.Or(0))
 		defer cancel()
-		conn, err := connectForTerminal(ctx, c, d, in.Command)
+		start, err := connectForTerminal(ctx, c, in.Command)
 		if err != nil {
 			return openTerminal{}, err
 		}
-		defer conn.Release()
-		// With no command of its own, a terminal gets what `ssh host` would.
-		command := cmp.Or(in.Command, conn.Config.Get("remotecommand"))
-		opened, err := terminal.Open(ctx, conn, command, cmp.Or(in.Cols, defaultCols), cmp.Or(in.Rows, defaultRows))
-		c.Note(conn.TakeNotes()...)
-		if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.MayStart && command != "" {
+		defer start.conn.Release()
+		cols, rows := cmp.Or(in.Cols, defaultCols), cmp.Or(in.Rows, defaultRows)
+		opened, err := terminal.OpenGreeting(ctx, start.conn, start.argument, cols, rows, start.greet)
+		c.Note(start.conn.TakeNotes()...)
+		if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.MayStart && start.command != "" {
 			err = fmt.Errorf("no terminal is open, but its command may have run, and was not sent again: %w", err)
 		}
-		return openTerminal{opened, command}, err
+		return openTerminal{opened, start.command}, err
 	})
 }
 
-// connectForTerminal probes the host only for a command, about which the guard may have to ask it.
-func connectForTerminal(ctx context.Context, c *call.Call, d *enforce.Destination, command string) (*openssh.Conn, error) {
-	if command == "" {
-		return c.LeaseUnprobed(ctx, d)
+// terminalStart is how a terminal's session begins.
+type terminalStart struct {
+	conn *openssh.Conn
+	// command is what the session runs, and argument what ssh is given. They differ if there is a greet.
+	command, argument string
+	greet             func(io.ReadWriter) error
+}
+
+// connectForTerminal probes the host only for a place, or for a command, about which the guard may have to ask it.
+func connectForTerminal(ctx context.Context, c *call.Call, command string) (terminalStart, error) {
+	atLogin := c.PlaceAt(c.Destination).IsLogin()
+	if command == "" && atLogin {
+		conn, err := c.LeaseUnprobed(ctx, c.Destination)
+		if err != nil {
+			return terminalStart{}, err
+		}
+		// With no command of its own, a terminal gets what `ssh host` would.
+		command = conn.Config.Get("remotecommand")
+		return terminalStart{conn: conn, command: command, argument: command}, nil
 	}
-	host, err := c.ConnectTo(ctx, d)
+	host, err := c.Connect(ctx)
 	if err != nil {
-		return nil, err
+		return terminalStart{}, err
 	}
-	return host.Conn, nil
+	start := terminalStart{conn: host.Conn, command: command, argument: command}
+	if !atLogin {
+		start.argument, start.greet, err = host.Interactive(command)
+	}
+	return start, err
 }
 
 // Audit implements [enforce.Audited].

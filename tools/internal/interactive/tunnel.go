@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ssh-mcp/openssh"
 	"ssh-mcp/openssh/tunnel"
 	"ssh-mcp/tools/audit"
 	"ssh-mcp/tools/internal/args"
@@ -33,6 +34,7 @@ type tunnelInput struct {
 	ListenPort int         `json:"listen_port" max:"65535" doc:"0 for any"`
 	TargetHost string      `json:"target_host" role:"text"`
 	TargetPort int         `json:"target_port" min:"1"     max:"65535"`
+	TargetPath string      `json:"target_path" role:"remote-path" doc:"A Unix socket on the host"`
 	Timeout    args.Millis `json:"timeout"     min:"1"     hidden:"true"`
 }
 
@@ -47,6 +49,14 @@ func (in *tunnelInput) CheckArguments() error {
 func (in *tunnelInput) spec() (spec tunnel.Spec, err error) {
 	spec = tunnel.Spec{Kind: in.Kind, Port: in.ListenPort}
 	switch {
+	case in.TargetPath != "" && (in.Kind != tunnel.Local || in.TargetHost != "" || in.TargetPort != 0):
+		return spec, errors.New("target_path is for a local tunnel, in place of target_host and target_port")
+	case in.TargetPath != "":
+		spec.Socket = in.TargetPath
+		if err := openssh.CheckSocketPath(spec.Socket); err != nil {
+			return spec, fmt.Errorf("target_path: %w", err)
+		}
+		return spec, nil
 	case in.Kind == tunnel.SOCKS && in.TargetHost == "" && in.TargetPort == 0:
 		return spec, nil
 	case in.TargetPort == 0:
@@ -84,7 +94,7 @@ func describeTunnel(e *entry[*tunnel.Tunnel]) tunnelEntry {
 		State: status.State, Connections: status.Connections, Active: status.Active, LastError: status.LastError,
 	}
 	if t.Kind != tunnel.SOCKS {
-		described.Target = t.Target
+		described.Target = cmp.Or(t.Socket, t.Target)
 	}
 	return described
 }
@@ -128,7 +138,7 @@ func openTunnel(ctx context.Context, c *call.Call, tunnels *registry[*tunnel.Tun
 	if err != nil {
 		return "", err
 	}
-	return tunnels.add(tunnelRule, d.Name(), func(*tunnel.Tunnel) bool { return false }, func() (*tunnel.Tunnel, error) {
+	return tunnels.add(tunnelRule, d.RealName(), func(*tunnel.Tunnel) bool { return false }, func() (*tunnel.Tunnel, error) {
 		ctx, cancel := context.WithTimeout(ctx, in.Timeout.Or(args.DefaultTimeout))
 		defer cancel()
 		// The lease is the tunnel's and outlasts the call, so that the pool never retires its master.

@@ -3,7 +3,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"ssh-mcp/openssh/job"
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
 )
@@ -19,18 +19,10 @@ import (
 var StatusTool = call.Define(call.Spec[jobStatusInput, *jobsResult]{
 	About: call.About{
 		Name: "ssh_job_status", Title: "Check a job", Effect: call.Reads,
-		Description: "State, exit code and last lines of a job from ssh_exec's detach. With wait, returns as soon as it ends.",
+		Description: "State, exit code and last lines of a job from ssh_exec's detach. With wait, returns as soon as it ends. " +
+			"Job tools need no host for a job that this server started.",
 	},
 	Handle: jobStatus,
-})
-
-// OutputTool is ssh_job_output.
-var OutputTool = call.Define(call.Spec[jobOutputInput, call.Document]{
-	About: call.About{
-		Name: "ssh_job_output", Title: "Read a job's output", Effect: call.Reads,
-		Description: "A job's output from a byte offset, and the next offset. With wait, returns as soon as it prints or ends.",
-	},
-	Handle: jobOutput,
 })
 
 // ListTool is ssh_job_list.
@@ -39,34 +31,33 @@ var ListTool = call.Define(call.Spec[jobListInput, *jobsResult]{
 	Handle: listJobs,
 })
 
-// KillTool is ssh_job_kill.
-var KillTool = call.Define(call.Spec[jobKillInput, *jobKillResult]{
-	About: call.About{
-		Name: "ssh_job_kill", Title: "Stop a job", Effect: call.Destroys, Idempotent: true, Urgent: true,
-		Description: "Stop a job and its children: TERM, then KILL after 3 s. Confirms that they are gone.",
-	},
-	Handle: killJob,
-})
-
-const (
-	// maxJobWait is below the minute after which common clients give a call up.
-	maxJobWait = 50 * time.Second
-
-	tailBytes, tailLines, tailWidth = 4096, 5, 200
-)
+const tailBytes, tailLines, tailWidth = 4096, 5, 200
 
 type jobListInput struct {
 	args.Target
+	args.Where
+	// Sudo is only the way into a container. Root's own jobs are read through sudo unasked.
+	Sudo    bool        `json:"sudo"    hidden:"true"`
 	Timeout args.Millis `json:"timeout" min:"1" hidden:"true"`
 }
 
-func (in jobListInput) CallLimits() args.Limits { return args.Limits{Timeout: in.Timeout} }
+func (in jobListInput) CallLimits() args.Limits {
+	return args.Limits{Sudo: in.Sudo, Timeout: in.Timeout}
+}
+
+// FinalPlace implements [args.Placed].
+func (jobListInput) FinalPlace(place run.Place) run.Place {
+	return run.Place{Sudo: place.Sudo && place.Container != "", User: place.User, Container: place.Container}
+}
 
 // oneJob are the arguments that name a job.
 type oneJob struct {
 	jobListInput
 	ID string `json:"id" required:"true" also:"job_id" role:"text"`
 }
+
+// JobID implements [args.AboutJob].
+func (in *oneJob) JobID() string { return in.ID }
 
 func (in *oneJob) CheckArguments() error {
 	in.ID = strings.TrimSpace(in.ID)
@@ -79,14 +70,15 @@ type jobStatusInput struct {
 }
 
 // look reads a job with the call's wait.
-func (in *jobStatusInput) look(ctx context.Context, c *call.Call, from int64, length int) (job.Sight, error) {
+func (in *jobStatusInput) look(ctx context.Context, c *call.Call, query job.Query) (job.Sight, error) {
 	host, err := c.Connect(ctx)
 	if err != nil {
 		return job.Sight{}, err
 	}
 	wait := in.Wait.Or(0)
-	sight, err := job.Look(ctx, host, in.ID, job.Query{From: from, Length: length, Wait: min(wait, maxJobWait)})
-	if wait > maxJobWait && sight.State == job.Running {
+	query.Wait = min(wait, job.MaxWait)
+	sight, err := job.Look(ctx, host, in.ID, query)
+	if wait > job.MaxWait && sight.State == job.Running {
 		c.Note("One call waits at most 50000 ms. Call again.")
 	}
 	return sight, err
@@ -137,7 +129,7 @@ func (r *jobsResult) add(c *call.Call, j job.Job) *jobEntry {
 }
 
 func jobStatus(ctx context.Context, c *call.Call, in *jobStatusInput) (*jobsResult, error) {
-	sight, err := in.look(ctx, c, job.Tail, tailBytes)
+	sight, err := in.look(ctx, c, job.Query{From: job.Tail, Length: tailBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -233,96 +225,4 @@ func describeJobState(state job.State, exitCode *int64, signal string) string {
 		return "lost (ssh_job_kill stopped it with SIG" + signal + ")"
 	}
 	return string(state) + " (" + jobStates[state] + ")"
-}
-
-type jobOutputInput struct {
-	jobStatusInput
-	Offset int64 `json:"offset"`
-	Limit  int   `json:"limit"  min:"4" doc:"Bytes"`
-}
-
-func jobOutput(ctx context.Context, c *call.Call, in *jobOutputInput) (call.Document, error) {
-	const headerRoom = 300
-	room := max(c.Room()-headerRoom, 64)
-	length := min(room, 8<<20)
-	if in.Limit > 0 {
-		length = min(length, in.Limit)
-	}
-	sight, err := in.look(ctx, c, in.Offset, length)
-	if err != nil {
-		return "", err
-	}
-	state := describeJobState(sight.State, sight.ExitCode, sight.Signal)
-	if sight.State == job.Missing {
-		return call.Document("Job " + in.ID + ": " + state), nil
-	}
-	noteLoss(c, sight.Job)
-	data := sight.Data
-	if sight.State == job.Running || in.Offset+int64(len(data)) < sight.Size {
-		data = wholeCharacters(data)
-	}
-	// Each byte that is replaced can become three.
-	if len(c.ValidText(data)) > room {
-		data = wholeCharacters(data[:room/3])
-	}
-	if in.Offset > sight.Size {
-		c.Note("The offset is past the end of the output.")
-	}
-	return call.Document(fmt.Sprintf("Job %s output: %d bytes total, read %d from offset %d.\nNext offset: %d\nState: %s\n\n%s",
-		in.ID, sight.Size, len(data), in.Offset, in.Offset+int64(len(data)), state, c.ValidText(data))), nil
-}
-
-type jobKillInput struct {
-	oneJob
-	Signal string `json:"signal" enum:"TERM,KILL" default:"TERM" role:"text"`
-}
-
-type jobKillResult struct {
-	ID      string      `json:"id"`
-	Outcome job.Fate    `json:"outcome" enum:"signalled,survived,gone,nopid,missing,no-answer"`
-	Signal  string      `json:"signal"  doc:"The last that was needed"`
-	Reason  *string     `json:"reason"`
-	Legend  call.Legend `json:"legend"`
-	call.Record
-}
-
-var jobFates = map[job.Fate]string{
-	job.Signalled:   "it was stopped, and none of its processes is left",
-	job.Survived:    "some of its processes could not be stopped",
-	job.Gone:        "it had already ended, so nothing was signalled",
-	job.NoPID:       "it never recorded a process, so nothing was signalled",
-	job.NoSuchJob:   jobStates[job.Missing],
-	job.Unconfirmed: "the stop could not be confirmed, so some of it may still be running",
-}
-
-func killJob(ctx context.Context, c *call.Call, in *jobKillInput) (*jobKillResult, error) {
-	host, err := c.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A short timeout must not come between TERM and KILL.
-	host.Timeout = max(host.Timeout, args.DefaultTimeout)
-	fate, detail, err := job.Kill(ctx, host, in.ID, in.Signal)
-	if err != nil {
-		return nil, err
-	}
-	result := &jobKillResult{ID: in.ID, Outcome: fate, Signal: in.Signal, Reason: new(jobFates[fate])}
-	call.Explain(&result.Legend, "outcome", fate, jobFates)
-	switch fate {
-	case job.Signalled:
-		result.Signal, result.Reason = detail, nil
-	case job.Survived:
-		return result, errors.New("these processes are still running, and may be another user's: " + detail + ". ssh_exec with sudo can kill them")
-	case job.Unconfirmed:
-		return result, errors.New("the stop was not confirmed. Check with ssh_job_status")
-	default:
-	}
-	return result, nil
-}
-
-func (r *jobKillResult) AsText() string {
-	if r.Outcome == job.Signalled {
-		return fmt.Sprintf("Job %s: signalled (it was stopped with SIG%s, and none of its processes is left)", r.ID, r.Signal)
-	}
-	return fmt.Sprintf("Job %s: %s (%s)", r.ID, r.Outcome, *r.Reason)
 }

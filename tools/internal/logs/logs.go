@@ -15,19 +15,43 @@ import (
 
 // logSource are the arguments that name logs.
 type logSource struct {
-	args.Access
+	args.Work
 	Path      string   `json:"path"      role:"remote-path" doc:"May end in a glob"`
 	Paths     []string `json:"paths"     role:"remote-path"`
-	Container string   `json:"container" role:"text"`
+	Container string   `json:"container" role:"text" doc:"Its log; with path, a file inside"`
 	Unit      string   `json:"unit"      role:"text" also:"service" doc:"systemd unit"`
 }
 
-func (in logSource) source() logs.Source {
-	paths := in.Paths
+func (in logSource) paths() []string {
 	if in.Path != "" {
-		paths = append([]string{in.Path}, paths...)
+		return append([]string{in.Path}, in.Paths...)
 	}
-	return logs.Source{Paths: paths, Container: in.Container, Unit: in.Unit}
+	return in.Paths
+}
+
+// Place has the container that the call names, whether its log is meant or a file inside.
+func (in logSource) Place() run.Place {
+	return args.Where{SudoUser: in.SudoUser, Container: in.Container}.In(run.Place{Sudo: in.Sudo})
+}
+
+// FinalPlace implements [args.Placed]. The logs of containers and units are read on the host.
+func (in logSource) FinalPlace(place run.Place) run.Place {
+	if len(in.paths()) == 0 {
+		place.Container = ""
+	}
+	return place
+}
+
+// source returns the logs that the call names. With none, that is the log of its workspace's container, if any.
+func (in logSource) source(c *call.Call) logs.Source {
+	source := logs.Source{Paths: in.paths(), Unit: in.Unit}
+	if len(source.Paths) == 0 {
+		source.Container = in.Container
+	}
+	if len(source.Paths) == 0 && source.Container+source.Unit == "" {
+		source.Container = c.Destination.Container()
+	}
+	return source
 }
 
 // connectToLogs is connect, and puts the files that source leads to under the path rules.
@@ -43,7 +67,7 @@ func connectToLogs(ctx context.Context, c *call.Call, source *logs.Source) (*run
 func logProblem(c *call.Call, log logs.Log) string {
 	text := log.Name + ": " + log.Problem
 	switch {
-	case log.Denied && !c.Limits.Sudo:
+	case log.Denied && !c.PlaceAt(c.Destination).UsesSudo():
 		return text + " (sudo: true reads it as root)"
 	case log.Problem == "it is a folder":
 		return text + " (name its files, as in " + path.Join(log.Name, "*.log") + ", or search it with recursive: true)"

@@ -29,14 +29,15 @@ type logSearchInput struct {
 	Recursive     bool   `json:"recursive"`
 	NamesOnly     bool   `json:"namesOnly"`
 	Since         string `json:"since"         role:"text" doc:"yesterday, 2026-08-19 [14:30], 1h30m, 7d"`
+	Until         string `json:"until" role:"text"`
 	From          string `json:"from"          role:"text" enum:"start,end"`
 	MaxMatches    int    `json:"maxMatches"    default:"200" min:"1" max:"10000"`
 }
 
-func (in *logSearchInput) request() logs.Search {
+func (in *logSearchInput) request(c *call.Call) logs.Search {
 	search := logs.Search{
-		Source: in.source(), Pattern: in.Query, CaseSensitive: in.CaseSensitive, Context: in.Context,
-		Since: in.Since, Most: in.MaxMatches, FromStart: in.From == "start",
+		Source: in.source(c), Pattern: in.Query, CaseSensitive: in.CaseSensitive, Context: in.Context,
+		Since: in.Since, Until: in.Until, Most: in.MaxMatches, FromStart: in.From == "start",
 	}
 	if search.Recursive = in.Recursive; in.NamesOnly {
 		// One match more than Most is always looked for, and here that is enough.
@@ -49,7 +50,7 @@ func (in *logSearchInput) CheckArguments() error {
 	if in.NamesOnly && in.Context > 0 {
 		return errors.New("namesOnly gives no lines, so it takes no context")
 	}
-	return in.request().Validate()
+	return nil
 }
 
 type logSearchResult struct {
@@ -75,7 +76,10 @@ type logLine struct {
 }
 
 func searchLogs(ctx context.Context, c *call.Call, in *logSearchInput) (*logSearchResult, error) {
-	request := in.request()
+	request := in.request(c)
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
 	host, err := connectToLogs(ctx, c, &request.Source)
 	if err != nil {
 		return nil, err

@@ -25,14 +25,15 @@ type tailInput struct {
 	Cursor string `json:"cursor" role:"text" doc:"Only what is new since that result"`
 }
 
-func (in *tailInput) request() logs.Tail {
-	return logs.Tail{Source: in.source(), Lines: in.Lines, Pattern: in.Grep, Cursor: strings.TrimSpace(in.Cursor)}
+func (in *tailInput) request(c *call.Call) logs.Tail {
+	return logs.Tail{Source: in.source(c), Lines: in.Lines, Pattern: in.Grep, Cursor: strings.TrimSpace(in.Cursor)}
 }
 
-func (in *tailInput) CheckArguments() error { return in.request().Validate() }
-
 func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, error) {
-	request := in.request()
+	request := in.request(c)
+	if err := request.Validate(); err != nil {
+		return "", err
+	}
 	host, err := connectToLogs(ctx, c, &request.Source)
 	if err != nil {
 		return "", err

@@ -127,9 +127,9 @@ func (s *Server) listing(offer call.Offer) mcp.Tool {
 		RawInputSchema: call.JSON(schema.Input(t.Input)),
 		Annotations: mcp.ToolAnnotation{
 			Title:           t.Title,
-			ReadOnlyHint:    new(t.Effect == call.Reads),
-			DestructiveHint: new(t.Effect == call.Destroys),
-			IdempotentHint:  new(t.Idempotent || t.Effect == call.Reads),
+			ReadOnlyHint:    new(offer.Effect() == call.Reads),
+			DestructiveHint: new(offer.Effect() == call.Destroys),
+			IdempotentHint:  new(t.Idempotent || offer.Effect() == call.Reads),
 			OpenWorldHint:   new(!t.Local),
 		},
 	}

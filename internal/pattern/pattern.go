@@ -1,6 +1,8 @@
-package logs
+// Package pattern is the one dialect of regular expressions for the tools that search on a host. Start with [Parse].
+package pattern
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"ssh-mcp/openssh/shell"
 )
 
 const (
@@ -22,22 +26,28 @@ const lineStart = "^(\xef\xbb\xbf)?[^\x01-\xfe]*"
 
 var errLineBreak = errors.New(`\n cannot match, because lines are matched one at a time; context shows the next ones`)
 
-func badPattern(pattern, why string) error {
+// Script defines set_pattern and find_pattern, for a script that has a pattern's [Pattern.Argument] in $escaped_pattern.
+//
+//go:embed pattern.sh
+var Script shell.Source
+
+// Invalid is the error for a pattern that this package or a host's grep refuses.
+func Invalid(pattern, why string) error {
 	return fmt.Errorf("the pattern `%.300s` is no valid extended regular expression: %s. "+
 		"Put \\ before any of ( ) [ { * + ? that stands for itself", pattern, why)
 }
 
-// pattern is a caller's regular expression, which may be written for grep -E, Perl or Go.
-type pattern struct {
-	// forGrep means the same to any grep -E in the C locale, with -i if ignoreCase is set.
+// Pattern is a caller's regular expression, which may be written for grep -E, Perl or Go.
+type Pattern struct {
+	// forGrep means the same to any grep -E in the C locale, with -i if IgnoreCase is set.
 	forGrep    string
-	ignoreCase bool
-	// finder locates the match in a line that grep has chosen. It is nil if Go cannot compile the pattern.
-	finder *regexp.Regexp
+	IgnoreCase bool
+	// Finder locates the match in a line that grep has chosen. It is nil if Go cannot compile the pattern.
+	Finder *regexp.Regexp
 }
 
-// argument is forGrep for the %b of printf, in ASCII alone, which every shell can carry.
-func (p pattern) argument() string {
+// Argument is forGrep for the %b of printf, in ASCII alone, which every shell can carry.
+func (p Pattern) Argument() string {
 	var format strings.Builder
 	for _, b := range []byte(p.forGrep) {
 		if b < ' ' || b > '~' || b == '\\' {
@@ -49,30 +59,30 @@ func (p pattern) argument() string {
 	return format.String()
 }
 
-// parsePattern refuses by name whatever grep would take to mean something else.
-func parsePattern(text string, ignoreCase bool) (pattern, error) {
+// Parse refuses by name whatever grep would take to mean something else.
+func Parse(text string, ignoreCase bool) (Pattern, error) {
 	switch {
 	case len(text) > maxPattern:
-		return pattern{}, fmt.Errorf("the pattern has %d bytes, over the limit of %d", len(text), maxPattern)
+		return Pattern{}, fmt.Errorf("the pattern has %d bytes, over the limit of %d", len(text), maxPattern)
 	case strings.ContainsAny(text, "\n\x00"):
-		return pattern{}, fmt.Errorf("the pattern %.300q holds a line break or NUL, "+
+		return Pattern{}, fmt.Errorf("the pattern %.300q holds a line break or NUL, "+
 			"but lines are matched one at a time; join alternatives with |", text)
 	case text == "":
-		return pattern{}, nil
+		return Pattern{}, nil
 	}
 	flags := leadingFlags.FindString(text)
 	r := rewriter{rest: text[len(flags):], ignoreCase: ignoreCase || strings.Contains(flags, "i")}
 	if err := r.rewrite(); err != nil {
-		return pattern{}, badPattern(text, err.Error())
+		return Pattern{}, Invalid(text, err.Error())
 	}
-	p := pattern{forGrep: r.forGrep.String(), ignoreCase: r.ignoreCase}
+	p := Pattern{forGrep: r.forGrep.String(), IgnoreCase: r.ignoreCase}
 	if p.forGrep == "" {
 		p.forGrep = "^"
 	}
-	if len(p.argument()) > maxRewritten {
-		return pattern{}, fmt.Errorf("the pattern `%.300s` is too long once it is spelled out for grep", text)
+	if len(p.Argument()) > maxRewritten {
+		return Pattern{}, fmt.Errorf("the pattern `%.300s` is too long once it is spelled out for grep", text)
 	}
-	p.finder, _ = regexp.Compile(r.goFlags() + r.forGo.String())
+	p.Finder, _ = regexp.Compile(r.goFlags() + r.forGo.String())
 	return p, nil
 }
 

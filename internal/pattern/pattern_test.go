@@ -1,4 +1,4 @@
-package logs
+package pattern
 
 import (
 	"math/rand/v2"
@@ -12,10 +12,10 @@ import (
 )
 
 // grepLines returns the lines that a real grep chooses.
-func grepLines(t *testing.T, program string, p pattern, lines []string) []string {
+func grepLines(t *testing.T, program string, p Pattern, lines []string) []string {
 	t.Helper()
 	options := "-aE"
-	if p.ignoreCase {
+	if p.IgnoreCase {
 		options += "i"
 	}
 	grep := exec.Command(fixtures.Program(t, program), options, "-e", p.forGrep)
@@ -79,7 +79,7 @@ func TestRewrittenPatternsMeanTheSame(t *testing.T) {
 	compared := 0
 	for i := range 800 {
 		text, ignoreCase := maker.pick(`∅ ∅ ^ \A`)+maker.sequence(0)+maker.pick(`∅ ∅ $ \z`), maker.IntN(2) == 0
-		p, err := parsePattern(text, ignoreCase)
+		p, err := Parse(text, ignoreCase)
 		meaning, invalid := regexp.Compile(map[bool]string{true: "(?i)"}[ignoreCase] + text)
 		if invalid != nil || (err != nil && regexp.MustCompile("spans lines|matches no character").MatchString(err.Error())) {
 			continue
@@ -89,7 +89,7 @@ func TestRewrittenPatternsMeanTheSame(t *testing.T) {
 		program := []string{"grep", "busybox"}[i%2]
 		got := grepLines(t, program, p, lines)
 		for _, line := range lines {
-			if wanted := slices.Contains(want, line); slices.Contains(got, line) != wanted || p.finder.MatchString(line) != wanted {
+			if wanted := slices.Contains(want, line); slices.Contains(got, line) != wanted || p.Finder.MatchString(line) != wanted {
 				t.Errorf("%q, given to %s as %q, on %q: want %t", meaning, program, p.forGrep, line, wanted)
 				break
 			}
@@ -122,7 +122,7 @@ func TestPatternsThatGoDoesNotJudge(t *testing.T) {
 		{`caf. 20.C`, "caf\xe9 20\xb0C", "caf 20C"},
 		{`(?i)error`, "ERROR", "err"},
 	} {
-		p, err := parsePattern(c.pattern, false)
+		p, err := Parse(c.pattern, false)
 		fixtures.Must(t, err)
 		for _, program := range []string{"grep", "busybox"} {
 			if got := grepLines(t, program, p, []string{c.matches, c.misses}); !slices.Equal(got, []string{c.matches}) {
@@ -140,7 +140,7 @@ func TestWhatGrepCannotDoIsRefusedByName(t *testing.T) {
 		`\h`: `no \h`, `[\b]`: `no \b`, `a\x00`: "NUL", `[:digit:]`: "[[:digit:]]", `[[=a=]]`: "[=a=]", `(a)\2`: `\2`,
 		`\bошибка`: "only ASCII words", `café\b`: "only ASCII words", `a{2}{3}`: "{3} has nothing", `(*a)`: "* has nothing",
 	} {
-		if _, err := parsePattern(text, true); err == nil || !strings.Contains(err.Error(), name) {
+		if _, err := Parse(text, true); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v, want %q", text, err, name)
 		}
 	}
@@ -151,8 +151,8 @@ func FuzzPattern(f *testing.F) {
 		f.Add(seed, true)
 	}
 	f.Fuzz(func(t *testing.T, text string, ignoreCase bool) {
-		p, err := parsePattern(text, ignoreCase)
-		if err == nil && (strings.ContainsAny(p.forGrep, "\n\x00") || len(p.argument()) > 100<<10) {
+		p, err := Parse(text, ignoreCase)
+		if err == nil && (strings.ContainsAny(p.forGrep, "\n\x00") || len(p.Argument()) > 100<<10) {
 			t.Errorf("%q became %q, which is not one argument of one line", text, p.forGrep)
 		}
 	})

@@ -1,0 +1,154 @@
+package main_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// openWorkspace opens the workspace "app" on the alias.
+func openWorkspace(t *testing.T, client *mcptest.Client, args mcptest.Args) mcptest.Result {
+	t.Helper()
+	all := mcptest.Args{"action": "open", "name": "app", "host": fixtures.Alias}
+	maps.Copy(all, args)
+	return client.Call(t, "ssh_workspace", all)
+}
+
+var inApp = mcptest.Args{"host": "app"}
+
+func TestWorkspaceMeansItsPlaceInEveryTool(t *testing.T) {
+	t.Parallel()
+	log := fixtures.Dir(t) + "/audit.jsonl"
+	r := newExecRig(t, fixtures.HostOptions{Account: fixtures.AccountOptions{RC: "module() { LOADED=$2; }"}}, "SSH_MCP_AUDIT_LOG="+log)
+	dir := r.Account.Path("my project")
+	r.Account.WriteFile(t, "my project/.git/HEAD", "ref: refs/heads/fix/login\n", 0o644)
+	r.Account.WriteFile(t, "my project/activate", "echo activating; export PATH=$PWD/bin:$PATH PS1='app> '\n", 0o644)
+	r.Account.WriteFile(t, "my project/bin/tool", "#!/bin/sh\necho \"tool $TOKEN\"\n", 0o755)
+	opened := openWorkspace(t, r.Client, mcptest.Args{
+		"cwd": "my project", "env": map[string]string{"TOKEN": "hunter2"}, "setup": ". ./activate; module load gcc",
+	}).OK(t, dir+" on box", "User: "+r.Account.Name, "Git branch: fix/login")
+	app := healthHost{client: r.Client, alias: "app"}
+
+	r.Exec(t, `pwd; tool; echo $LOADED; cat`, inApp, mcptest.Args{"stdin": "in"}).Prints(t, dir+"\ntool hunter2\ngcc\nin")
+	r.Exec(t, "echo $TOKEN", inApp, mcptest.Args{"env": map[string]string{"TOKEN": "own"}}).Prints(t, "own\n")
+	r.Exec(t, "pwd; tool", inApp, mcptest.Args{"cwd": "bin"}).Prints(t, dir+"/bin\ntool hunter2\n")
+	r.Exec(t, "tool", inApp, mcptest.Args{"detach": true, "wait": 50_000}).Prints(t, "tool hunter2\n")
+	r.Call(t, "ssh_multi_exec", mcptest.Args{"hosts": []string{"app", "box"}, "command": "pwd"}).OK(t, dir+"\n", r.Account.Home+"\n")
+	app.call(t, "ssh_write_file", mcptest.Args{"path": "log/app.log", "content": "hit\n"}).OK(t, dir+"/log/app.log")
+	app.call(t, "ssh_stat", mcptest.Args{"path": "~/.bashrc"}).OK(t, r.Account.Path(".bashrc"))
+	app.call(t, "ssh_log_search", mcptest.Args{"path": "log/*.log", "query": "hit"}).OK(t, "1:hit")
+	app.call(t, "ssh_grep", mcptest.Args{"pattern": "hit"}).OK(t, "log/app.log\n")
+	app.call(t, "ssh_test").OK(t)
+	term := openTestTerminal(t, r.Client, mcptest.Args{"host": "app", "wait_for": `[>$] $`})
+	mcptest.Contains(t, term.send("tool\n", `tool \w+2`).Output, "tool hunter2")
+	if leaks := fixtures.Running("hunter2"); leaks != nil {
+		t.Errorf("a variable's value is in the arguments of %v", leaks)
+	}
+
+	r.KillMasters(t)
+	r.Exec(t, "tool", inApp).Prints(t, "tool hunter2\n")
+	listed := r.Call(t, "ssh_workspace", mcptest.Args{"action": "list"}).OK(t, "app: "+dir, "env: TOKEN")
+	audited := fixtures.ReadFile(t, log)
+	mcptest.Lacks(t, opened.Text+listed.Text+string(listed.Structured)+audited, "hunter2")
+	mcptest.Contains(t, audited, `"tool":"ssh_exec","host":"box","place":{"workspace":"app","cwd":"`+dir+`","setup":". ./activate; module load gcc","env":["TOKEN"]}`)
+	r.Call(t, "ssh_workspace", mcptest.Args{"action": "close", "name": "app"}).OK(t, "Closed")
+	r.Call(t, "ssh_workspace", mcptest.Args{"action": "close", "name": "app"}).Failed(t, `no workspace "app"`)
+}
+
+func TestWorkspaceWhoseSetupFailsRunsNothing(t *testing.T) {
+	t.Parallel()
+	for _, shell := range []string{"dash", "bash", "zsh", "fish"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			r := newExecRig(t, fixtures.HostOptions{Account: fixtures.AccountOptions{Shell: shell}})
+			openWorkspace(t, r.Client, mcptest.Args{"setup": ". ./activate"}).Failed(t, "not opened", "setup failed", "activate")
+			r.Account.WriteFile(t, "activate", "read -r line; exec >/dev/null 2>&1; A=set\n", 0o644)
+			openWorkspace(t, r.Client, mcptest.Args{"setup": ". ./activate"}).OK(t)
+			r.Exec(t, "echo $A; cat", inApp, mcptest.Args{"stdin": "in\n"}).Prints(t, "set\nin\n")
+			for _, broken := range []string{"echo broken; false", "echo broken >&2; exit 0"} {
+				r.Account.WriteFile(t, "activate", broken+"\n", 0o644)
+				r.Exec(t, "touch ran", inApp).Failed(t, "setup failed", "broken").Ended(t, "not_run")
+				r.Exec(t, "touch ran", inApp, mcptest.Args{"detach": true}).Failed(t, "broken").Ended(t, "not_run")
+			}
+			r.Call(t, "ssh_terminal", mcptest.Args{"action": "open", "host": "app", "command": "touch ran"}).Failed(t, "setup failed", "broken")
+			r.wantNotRun(t)
+		})
+	}
+}
+
+func TestWorkspaceBadInput(t *testing.T) {
+	t.Parallel()
+	r := newExecRig(t, fixtures.HostOptions{})
+	r.Config.Append("Host other", "HostName 127.0.0.1")
+	for want, args := range map[string]mcptest.Args{
+		`"other" is already an alias`:      {"name": "other"},
+		`"a b" is no workspace's name`:     {"name": "a b"},
+		"open needs name":                  {"name": ""},
+		"give host":                        {"host": ""},
+		"/nowhere cannot be entered":       {"cwd": "nowhere"},
+		`env key "a-b"`:                    {"env": map[string]string{"a-b": ""}},
+		`sudo_user "-x" is no user's name`: {"sudo_user": "-x"},
+	} {
+		openWorkspace(t, r.Client, args).Failed(t, want)
+	}
+	r.Call(t, "ssh_workspace", mcptest.Args{"action": "list"}).OK(t, "Workspaces: 0")
+	openWorkspace(t, r.Client, nil).OK(t)
+	r.Exec(t, "id", mcptest.Args{"host": "root@app"}).Failed(t, "a workspace, whose login a call cannot change")
+	openWorkspace(t, r.Client, mcptest.Args{"host": "app", "cwd": ".ssh"}).OK(t, "app: "+r.Account.Path(".ssh")+" on box", "replaces")
+}
+
+func TestRulesSeeThroughAWorkspace(t *testing.T) {
+	t.Parallel()
+	r := newExecRig(t, fixtures.HostOptions{})
+	dir := r.Account.Path("project")
+	r.Account.WriteFile(t, "project/private/key", "secret", 0o644)
+	r.Account.WriteFile(t, "project/build/junk", "", 0o644)
+	under := func(env ...string) *mcptest.Client {
+		return mcptest.Start(t, mcptest.Options{Config: r.Config, ControlDir: r.ControlDir, Env: env})
+	}
+	setup := mcptest.Args{"cwd": dir, "setup": "touch ~/ran"}
+	openWorkspace(t, under("SSH_MCP_COMMAND_WHITELIST=^ls"), setup).Failed(t, "WHITELIST")
+	openWorkspace(t, under("SSH_MCP_HOSTS=app"), nil).Failed(t, `"box" is not among the hosts`)
+	readOnly := under("SSH_MCP_READ_ONLY=1")
+	openWorkspace(t, readOnly, setup).Failed(t, "SSH_MCP_READ_ONLY")
+	openWorkspace(t, readOnly, mcptest.Args{"cwd": dir}).OK(t)
+	r.wantNotRun(t)
+
+	// A rule that is added later binds a workspace that is open.
+	setting := policyProfiles(t, `"readOnly": false`)
+	_, file, _ := strings.Cut(setting, "=")
+	ruled := under(setting)
+	openWorkspace(t, ruled, mcptest.Args{"name": "box"}).Failed(t, "already a profile")
+	openWorkspace(t, ruled, mcptest.Args{"cwd": dir, "setup": "umask 027"}).OK(t)
+	fixtures.WriteFile(t, file, `{"profiles": {"box": {"host": "box", "commandBlacklist": ["^umask"], "pathSecurity": {"deniedPaths": ["`+dir+`/private"]}}}}`, 0o644)
+	ruled.Exec(t, "ls", inApp).Failed(t, "in setup").Ended(t, "blocked")
+	ruled.Call(t, "ssh_read_file", mcptest.Args{"host": "app", "path": "private/key"}).Failed(t, "pathSecurity")
+
+	// The guard knows the folder: here * is harmless, and there it is the home.
+	openWorkspace(t, r.Client, mcptest.Args{"cwd": dir + "/build"}).OK(t)
+	openWorkspace(t, r.Client, mcptest.Args{"name": "home", "cwd": "~"}).OK(t)
+	r.Exec(t, "rm -rf *", inApp).Prints(t, "")
+	r.Exec(t, "rm -rf *", mcptest.Args{"host": "home"}).Ended(t, "blocked")
+	r.Call(t, "ssh_multi_exec", mcptest.Args{"hosts": "app,home", "command": "rm -rf *"}).Failed(t, "home")
+	filesSame(t, "the key", fixtures.ReadFile(t, dir+"/private/key"), "secret")
+}
+
+func TestProfileKeepsAWorkspace(t *testing.T) {
+	t.Parallel()
+	host := fixtures.NewHost(t, fixtures.HostOptions{})
+	host.Account.WriteFile(t, "project/file", "content", 0o644)
+	profiles := fixtures.WriteFile(t, fixtures.Dir(t)+"/profiles.json", `{"profiles": {
+		"app": {"host": "box", "cwd": "project", "env": {"A": "a"}, "setup": "B=b"},
+		"labelled": {"host": "box", "env": "production", "sudo": true, "container": false},
+		"bad": {"host": "box", "sudo_user": "-x"}}}`, 0o644)
+	for _, files := range []string{"", "sftp"} {
+		client := mcptest.Start(t, mcptest.Options{Config: host.Config, Env: []string{"SSH_PROFILES_FILE=" + profiles, "SSH_MCP_FILES=" + files}})
+		client.Exec(t, "echo $A$B; cat file", inApp).Prints(t, "ab\ncontent")
+		client.Call(t, "ssh_read_file", mcptest.Args{"host": "app", "path": "file"}).OK(t, "content")
+		client.Exec(t, "id -un", mcptest.Args{"host": "labelled"}).Prints(t, host.Account.Name+"\n")
+		client.Call(t, "ssh_hosts", nil).OK(t, `passed over, with no effect: "container", "env", "sudo"`, `bad is broken: sudo_user "-x"`)
+	}
+}

@@ -1,0 +1,6 @@
+# Succeeds if grep -I passes over a file with a NUL, and no other. BusyBox's passes over none, and toybox's also over
+# one that is not UTF-8.
+grep_tells_binary() {
+	printf 'a\000\n' | grep -I -q a
+	[ $? = 1 ] && printf 'a\351 \n' | grep -I -q a
+} 2>/dev/null

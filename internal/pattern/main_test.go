@@ -1,0 +1,10 @@
+package pattern
+
+import (
+	"os"
+	"testing"
+
+	"ssh-mcp/fixtures"
+)
+
+func TestMain(m *testing.M) { os.Exit(fixtures.Main(m)) }

@@ -1,0 +1,146 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"ssh-mcp/internal/codesearch"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// GrepTool is ssh_grep.
+var GrepTool = call.Define(call.Spec[grepInput, *grepResult]{
+	About: call.About{
+		Name: "ssh_grep", Title: "Search code", Effect: call.Reads,
+		Description: "Search the files of a project on the host. Skips .git, binary files and what .gitignore names.",
+	},
+	Handle: grep,
+})
+
+type grepInput struct {
+	args.Work
+	Pattern    string   `json:"pattern"     role:"text" required:"true" also:"query" doc:"As grep -E, with \\b \\d \\s \\w"`
+	Path       string   `json:"path"        role:"remote-path" default:"."`
+	Glob       []string `json:"glob"        role:"text" max:"100" doc:"*.py, src/**, !*.md"`
+	IgnoreCase bool     `json:"ignore_case"`
+	Fixed      bool     `json:"fixed"`
+	Context    int      `json:"context"     max:"100"`
+	FilesOnly  bool     `json:"files_only"`
+	MaxMatches int      `json:"max_matches" default:"100" min:"1" max:"10000"`
+	NoIgnore   bool     `json:"no_ignore"`
+}
+
+func (in *grepInput) search() codesearch.Search {
+	search := codesearch.Search{
+		Pattern: in.Pattern, IgnoreCase: in.IgnoreCase, Globs: in.Glob, Context: in.Context, FilesOnly: in.FilesOnly,
+		Most: in.MaxMatches, NoIgnore: in.NoIgnore,
+	}
+	if in.Fixed {
+		search.Pattern = regexp.QuoteMeta(in.Pattern)
+	}
+	if in.FilesOnly {
+		search.Context = 0
+	}
+	return search
+}
+
+func (in *grepInput) CheckArguments() error {
+	return cmp.Or(needPath("path", in.Path), in.search().Validate())
+}
+
+type grepResult struct {
+	Path       string     `json:"path"`
+	Matches    int        `json:"matches"    doc:"Files, with files_only"`
+	Files      []grepFile `json:"files"`
+	Limited    bool       `json:"limited"    doc:"There are more than max_matches"`
+	Unreadable []string   `json:"unreadable"`
+	Engine     string     `json:"engine"     enum:"rg,git,grep"`
+	call.Record
+}
+
+type grepFile struct {
+	Name  string   `json:"name"`
+	Lines []string `json:"lines,omitempty" doc:"NUMBER:match or NUMBER-context"`
+}
+
+func grep(ctx context.Context, c *call.Call, in *grepInput) (*grepResult, error) {
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	search := in.search()
+	if search.Root, err = host.Abs(in.Path); err != nil {
+		return nil, cmp.Or(host.NeedShell("searching files"), err)
+	}
+	search.Admit = func(absolute string) bool { return c.AllowRemote(absolute) == nil }
+	found, err := search.Run(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	result := &grepResult{Path: search.Root, Limited: found.Limited, Engine: found.Engine}
+	for _, file := range found.Files {
+		result.add(c, file)
+	}
+	result.noteGaps(c, found)
+	if result.Matches == 0 && strings.Contains(in.Pattern, `\|`) && !in.Fixed {
+		c.Note(`\| matches the sign itself. For "or", write | alone.`)
+	}
+	return result, nil
+}
+
+func (r *grepResult) add(c *call.Call, file codesearch.File) {
+	shown := grepFile{Name: files.Shown(file.Name)}
+	if file.Lines == nil {
+		r.Matches++
+	}
+	for _, line := range file.Lines {
+		sign := "-"
+		if !line.Context {
+			sign = ":"
+			r.Matches++
+		}
+		shown.Lines = append(shown.Lines, fmt.Sprint(line.Number, sign, c.ValidText(line.Text)))
+	}
+	r.Files = append(r.Files, shown)
+}
+
+func (r *grepResult) noteGaps(c *call.Call, found *codesearch.Found) {
+	const shownComplaints = 10
+	if found.Limited {
+		c.Note(fmt.Sprintf("There are more matches, and up to %d more files have some. Narrow the search, or raise max_matches.", found.Unread))
+	}
+	// Under path rules, neither a complaint nor a count may tell of a denied file.
+	if c.Confined() {
+		c.Note("Files that pathSecurity denies were left out.")
+		if len(found.Complaints) > 0 {
+			r.Unreadable = []string{"some files could not be read"}
+		}
+		return
+	}
+	for _, complaint := range found.Complaints[:min(len(found.Complaints), shownComplaints)] {
+		r.Unreadable = append(r.Unreadable, c.ValidText([]byte(complaint)))
+	}
+	if more := len(found.Complaints) - shownComplaints; more > 0 {
+		r.Unreadable = append(r.Unreadable, fmt.Sprintf("at least %d more", more))
+	}
+}
+
+func (r *grepResult) AsText() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Matches: %d, in %d files of %s\n", r.Matches, len(r.Files), files.Shown(r.Path))
+	for _, file := range r.Files {
+		text.WriteString(file.Name + "\n")
+		for _, line := range file.Lines {
+			text.WriteString("  " + line + "\n")
+		}
+	}
+	for _, unreadable := range r.Unreadable {
+		text.WriteString("[not searched: " + unreadable + "]\n")
+	}
+	return text.String()
+}

@@ -1,0 +1,75 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ssh-mcp/openssh/job"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+)
+
+// KillTool is ssh_job_kill.
+var KillTool = call.Define(call.Spec[jobKillInput, *jobKillResult]{
+	About: call.About{
+		Name: "ssh_job_kill", Title: "Stop a job", Effect: call.Destroys, Idempotent: true, Urgent: true,
+		Description: "Stop a job and its children: TERM, then KILL after 3 s. Confirms that they are gone.",
+	},
+	Handle: killJob,
+})
+
+type jobKillInput struct {
+	oneJob
+	Signal string `json:"signal" enum:"TERM,KILL" default:"TERM" role:"text"`
+}
+
+type jobKillResult struct {
+	ID      string      `json:"id"`
+	Outcome job.Fate    `json:"outcome" enum:"signalled,survived,gone,nopid,missing,no-answer"`
+	Signal  string      `json:"signal"  doc:"The last that was needed"`
+	Reason  *string     `json:"reason"`
+	Legend  call.Legend `json:"legend"`
+	call.Record
+}
+
+var jobFates = map[job.Fate]string{
+	job.Signalled:   "it was stopped, and none of its processes is left",
+	job.Survived:    "some of its processes could not be stopped",
+	job.Gone:        "it had already ended, so nothing was signalled",
+	job.NoPID:       "it never recorded a process, so nothing was signalled",
+	job.NoSuchJob:   jobStates[job.Missing],
+	job.Unconfirmed: "the stop could not be confirmed, so some of it may still be running",
+}
+
+func killJob(ctx context.Context, c *call.Call, in *jobKillInput) (*jobKillResult, error) {
+	host, err := c.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A short timeout must not come between TERM and KILL.
+	host.Timeout = max(host.Timeout, args.DefaultTimeout)
+	fate, detail, err := job.Kill(ctx, host, in.ID, in.Signal)
+	if err != nil {
+		return nil, err
+	}
+	result := &jobKillResult{ID: in.ID, Outcome: fate, Signal: in.Signal, Reason: new(jobFates[fate])}
+	call.Explain(&result.Legend, "outcome", fate, jobFates)
+	switch fate {
+	case job.Signalled:
+		result.Signal, result.Reason = detail, nil
+	case job.Survived:
+		return result, errors.New("these processes are still running, and may be another user's: " + detail + ". ssh_exec with sudo can kill them")
+	case job.Unconfirmed:
+		return result, errors.New("the stop was not confirmed. Check with ssh_job_status")
+	default:
+	}
+	return result, nil
+}
+
+func (r *jobKillResult) AsText() string {
+	if r.Outcome == job.Signalled {
+		return fmt.Sprintf("Job %s: signalled (it was stopped with SIG%s, and none of its processes is left)", r.ID, r.Signal)
+	}
+	return fmt.Sprintf("Job %s: %s (%s)", r.ID, r.Outcome, *r.Reason)
+}

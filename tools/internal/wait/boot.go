@@ -1,0 +1,117 @@
+package wait
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"ssh-mcp/internal/script"
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/call"
+)
+
+var bootScript = script.New[struct{}]("boot", `
+if read -r boot </proc/sys/kernel/random/boot_id; then
+	say boot "$boot"
+	read -r up </proc/uptime && say up "${up%%.*}"
+else
+	boot=$(sysctl -n kern.boottime) && say boot "$boot"
+fi 2>/dev/null
+`)
+
+const (
+	// bootLook bounds one try, since a host that is going down may drop packets.
+	bootLook = 12 * time.Second
+	// bootPause and rejectedPause keep the tries below what servers penalise.
+	bootPause, rejectedPause = time.Second, 20 * time.Second
+	// bootHeadStart is how long before the wait a boot may have begun, where the one before it is not known.
+	bootHeadStart = 2 * time.Minute
+)
+
+// bootWatch waits for a boot other than the one in which the host was last seen.
+type bootWatch struct {
+	call  *call.Call
+	began time.Time
+	// before is the old boot's id, once that is known.
+	before string
+	// wasDown is set once the host could not be reached.
+	wasDown bool
+	// notBefore is the earliest time for the next login.
+	notBefore time.Time
+}
+
+// watchBoot, with untilDown, looks only at whether the host can be reached.
+func watchBoot(ctx context.Context, c *call.Call, untilDown bool) (look, error) {
+	conn, err := c.Lease(ctx, c.Destination)
+	if err != nil {
+		return nil, err
+	}
+	w := &bootWatch{call: c, began: time.Now(), before: run.LastBoot(conn)}
+	return func(ctx context.Context, patience time.Duration) (sight, error) {
+		select {
+		case <-time.After(min(time.Until(w.notBefore), patience)):
+		case <-ctx.Done():
+		}
+		ctx, cancel := context.WithTimeout(ctx, min(max(patience, leastLook), bootLook))
+		defer cancel()
+		seen, err := w.look(ctx)
+		if _, down := errors.AsType[blindError](err); down && untilDown {
+			return sight{evidence: "the host does not answer: " + err.Error()}, nil
+		}
+		seen.holds = seen.holds || untilDown
+		return seen, err
+	}, nil
+}
+
+func (w *bootWatch) look(ctx context.Context) (sight, error) {
+	w.notBefore = time.Now().Add(bootPause)
+	host, err := w.call.Connect(ctx)
+	if err != nil {
+		return sight{}, w.failed(err)
+	}
+	defer host.Release()
+	if err := host.NeedShell("reboot"); err != nil && host.Advice == "" {
+		return sight{}, err
+	}
+	call := bootScript.With(struct{}{})
+	output, err := host.Output(ctx, host.Call(call))
+	if err != nil {
+		return sight{}, w.failed(err)
+	}
+	reply := call.Reply(output.Stdout)
+	boot, found := reply.First("boot")
+	if !found {
+		return sight{}, errors.New("the host has neither Linux's boot_id nor BSD's kern.boottime, so a reboot cannot be told")
+	}
+	text, _ := reply.First("up")
+	seconds, err := strconv.Atoi(strings.TrimSpace(text))
+	up, upFor := time.Duration(seconds)*time.Second, ""
+	if err == nil {
+		upFor = fmt.Sprint(", and has been up for ", up)
+	}
+	if w.before == "" && w.wasDown && upFor != "" && up < time.Since(w.began)+bootHeadStart {
+		return sight{holds: true, evidence: "the host is back" + upFor}, nil
+	}
+	if w.before = cmp.Or(w.before, boot); boot == w.before {
+		return sight{evidence: "the host answers in the same boot as before" + upFor}, nil
+	}
+	return sight{holds: true, evidence: "the host is back with a new boot" + upFor}, nil
+}
+
+// failed decides whether a failure is one that a reboot explains. A host refuses logins for a while as it starts.
+func (w *bootWatch) failed(err error) error {
+	failure, _ := errors.AsType[*openssh.Error](err)
+	switch {
+	case failure != nil && (failure.Cause == openssh.CauseChangedHostKey || failure.Cause == openssh.CauseNeedsPerson):
+		return err
+	case openssh.IsRejection(err):
+		w.notBefore = time.Now().Add(rejectedPause)
+	}
+	w.wasDown = true
+	return blindError{err}
+}

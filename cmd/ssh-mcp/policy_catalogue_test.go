@@ -47,11 +47,15 @@ func policyReadOnlyChangesNothing(t *testing.T, w *policyWorld) {
 	changesOnlyHere := []string{"ssh_download", "ssh_monitor", "ssh_known_hosts_fix"}
 	for _, call := range w.calls(t) {
 		before := policySnapshot(t, watched...)
+		onlyByCommand := call.tool == "ssh_wait" || call.tool == "ssh_workspace"
+		call.readOnly = call.readOnly || (onlyByCommand && call.args["command"] == nil && call.args["setup"] == nil)
 		switch {
 		case call.tool == "ssh_output":
 			call.send(t, server, remote, local).Failed(t, w.outputID) // It is another server's.
 		case call.readOnly:
 			call.send(t, server, remote, local).OK(t)
+		case onlyByCommand:
+			call.send(t, server, remote, local).Failed(t, "SSH_MCP_READ_ONLY")
 		default:
 			policyWantUnknown(t, server, call)
 		}
@@ -134,7 +138,7 @@ func policySelectionAndListsBind(t *testing.T, w *policyWorld) {
 			call.with(destructive).send(t, guarded, remote, local).Failed(t, "the guard blocked")
 		}
 		switch {
-		case call.args["action"] == "open":
+		case call.args["action"] == "open" && call.tool != "ssh_workspace":
 			policyWantUnknown(t, listed, call)
 			call.send(t, profile, remote, local).Failed(t, "SSH_MCP_TOOLS")
 		case runsCode:
@@ -142,9 +146,15 @@ func policySelectionAndListsBind(t *testing.T, w *policyWorld) {
 			call.send(t, profile, remote, local).Failed(t, "commandWhitelist")
 		}
 		if call.schema.Properties["sudo"] != nil && !strings.HasSuffix(call.tool, "_exec") {
-			asRoot := call.with(mcptest.Args{"sudo": true})
-			for _, client := range []*mcptest.Client{noSudo, listed, profile} {
-				asRoot.send(t, client, remote, local).Failed(t, "SSH_MCP_SUDO")
+			clients := []*mcptest.Client{noSudo, listed, profile}
+			if call.tool == "ssh_terminal" {
+				clients = clients[:1] // A list turns it off.
+			}
+			for _, client := range clients {
+				call.with(mcptest.Args{"sudo": true}).send(t, client, remote, local).Failed(t, "SSH_MCP_SUDO")
+				if call.schema.Properties["sudo_user"] != nil {
+					call.with(mcptest.Args{"sudo_user": "nobody"}).send(t, client, remote, local).Failed(t, "SSH_MCP_SUDO")
+				}
 			}
 		}
 	}
@@ -171,7 +181,8 @@ func policyPathRulesBind(t *testing.T, w *policyWorld) {
 	withShell, withoutShell := w.start(t, rules), w.start(t, rules, "SSH_MCP_VERBATIM_HOSTS=*")
 	for number, call := range w.calls(t) {
 		if !strings.Contains(fmt.Sprint(call.args), policyRemote) {
-			if call.args["container"] == nil && call.args["unit"] == nil && slices.ContainsFunc(slices.Collect(maps.Keys(call.schema.Properties)), policyRemotePathName.MatchString) {
+			if call.args["container"] == nil && call.args["unit"] == nil && call.args["command"] == nil &&
+				slices.ContainsFunc(slices.Collect(maps.Keys(call.schema.Properties)), policyRemotePathName.MatchString) {
 				t.Errorf("%s takes a path, but its sample gives none", call.tool)
 			}
 			continue

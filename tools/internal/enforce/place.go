@@ -11,7 +11,6 @@ import (
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/policy"
 	"ssh-mcp/tools/profile"
-	"ssh-mcp/tools/schema"
 )
 
 // PlaceAt returns where the call works on a host: what it asks for, within the place of d's workspace or profile.
@@ -61,7 +60,7 @@ func (p *Permit) admitPlace(d *Destination) error {
 
 func (p *Permit) admitSudo(own *profile.Profile) error {
 	// The lists see the sudo of a tool that does nothing but run the caller's commands.
-	onlyCommands := len(p.texts) > 0 && !args.Takes(p.request.Input, schema.RoleRemotePath)
+	_, onlyCommands := p.request.Input.(plainCommands)
 	switch name := p.request.Tool.Name; {
 	case own.NoSudo:
 		return refuse(policy.RuleSudo, "profile %q forbids sudo", own.Name)

@@ -32,7 +32,7 @@ func TestDetachWithWait(t *testing.T) {
 	running := r.Exec(t, "echo so far; "+gate.Command()+"; echo rest", awaited, mcptest.Args{"wait": 300}).OK(t, "[outcome: started]", "still running")
 	started := mcptest.Decode[mcptest.Execution](t, running)
 	// On a busy machine the job may not have printed yet.
-	if !strings.HasPrefix("so far\n", started.Commands[0].Stdout) || started.Commands[0].ExitCode != nil {
+	if strings.TrimSuffix(started.Commands[0].Stdout, "so far\n") != "" || started.Commands[0].ExitCode != nil {
 		t.Errorf("got %s", running.Structured)
 	}
 	gate.Await(t)

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -56,9 +57,7 @@ func placeStop(t *testing.T, r placeRig) {
 	for _, stdin := range []string{"", strings.Repeat("x", 100_000)} {
 		sleep := "sleep 1000." + strconv.Itoa(fixtures.FreePort())
 		more := mcptest.Args{"stdin": stdin}
-		for name, value := range r.place {
-			more[name] = value
-		}
+		maps.Copy(more, r.place)
 		result := r.timeOut(t, fmt.Sprintf("%s & echo started; %[1]s", sleep), more).Failed(t, "detach")
 		if got := result.Ended(t, "timed_out"); got.Signal != "TERM" {
 			t.Errorf("the stop was not confirmed: %s", result.Text)
@@ -101,9 +100,7 @@ func placeJobs(t *testing.T, r placeRig) {
 
 func placeTerminal(t *testing.T, r placeRig) {
 	args := mcptest.Args{"wait_for": `[$#] $`}
-	for name, value := range r.place {
-		args[name] = value
-	}
+	maps.Copy(args, r.place)
 	term := openTestTerminal(t, r.Client, args)
 	mcptest.Lacks(t, term.Output, "_mcp", "\x1e")
 	term.send("echo \"<$(id -un) $PWD $(stty size)>\"\n", fmt.Sprintf("<%s %s 40 120>", r.user, r.start))

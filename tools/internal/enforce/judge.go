@@ -31,16 +31,17 @@ func (e *Enforcer) Judge(ctx context.Context, request Request) (Decision, error)
 	namesHost := args.OptionalTarget(target).Given()
 	var d *Destination
 	var err error
-	if !e.Offers(request.Tool) {
+	switch {
+	case !e.Offers(request.Tool):
 		err = refuse(policy.RuleReadOnly, "SSH_MCP_READ_ONLY is set, so no command runs")
-	} else if namesHost {
+	case !namesHost:
+		err = p.admitPlace(nil)
+	default:
 		if d, err = e.destination(target); err != nil {
 			d = nil
 		} else {
 			p.Destination, err = d, p.admitDestination(ctx, d)
 		}
-	} else {
-		err = p.admitPlace(nil)
 	}
 	if err == nil {
 		err = p.ruleCommands()

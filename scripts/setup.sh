@@ -57,25 +57,27 @@ provide_variants() {
 # unpack PACKAGE... also takes the dependencies that are not installed.
 unpack() { with_apt unpack_with_dependencies "$@"; }
 
-# with_apt COMMAND... runs a command in an empty folder, with "${apt[@]}" ready. That apt-get keeps package lists of
-# its own, so it needs no root and leaves the machine's as they are.
+# own_apt is apt-get with package lists of its own, so it needs no root and leaves the machine's as they are.
+apt_options=(-o "Dir::State::lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" -o Debug::NoLocking=1)
+own_apt() { apt-get -qq -o "APT::Sandbox::User=$(id -un)" "${apt_options[@]}" "$@"; }
+
+# with_apt COMMAND... runs a command in an empty folder and a subshell, with the lists of own_apt up to date.
 with_apt() (
 	mkdir -p "$cache"/apt/lists/partial "$variants" || exit
 	work=$(mktemp -d "$cache/download.XXXXXX") && cd "$work" || exit
 	trap 'rm -rf "$work"' EXIT
-	apt=(apt-get -qq -o "Dir::State::lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" -o Debug::NoLocking=1
-		-o "APT::Sandbox::User=$(id -un)")
 	# The machine's hooks would tidy the machine's folders.
 	printf '#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n' >apt.conf
-	"${apt[@]}" -c apt.conf update && "$@"
+	own_apt -c apt.conf update && "$@"
 )
 
 # download_missing PACKAGE... downloads those of the packages and of their dependencies that are not installed.
 download_missing() {
-	local plan
-	plan=$("${apt[@]}" install --simulate --no-install-recommends "$@") || return
+	local plan missing
+	plan=$(own_apt install --simulate --no-install-recommends "$@") || return
 	# An upgrade shows the installed version in brackets before the new one in parentheses.
-	awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' <<<"$plan" | xargs -r "${apt[@]}" download
+	mapfile -t missing < <(awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' <<<"$plan")
+	((${#missing[@]} == 0)) || own_apt download "${missing[@]}"
 }
 
 # extract FOLDER DEB... unpacks packages as if FOLDER were the root, with /bin, /sbin and /lib merged into /usr.
@@ -97,7 +99,7 @@ unpack_with_dependencies() { download_missing "$@" && extract "$unpacked" ./*.de
 
 unpack_variants() {
 	local package
-	download_missing "$@" && "${apt[@]}" download "$@" || return
+	download_missing "$@" && own_apt download "$@" || return
 	for package; do
 		extract "$package" "$package"_*.deb && rm "$package"_*.deb || return
 	done
@@ -119,12 +121,12 @@ provide_from_suite() {
 unpack_from_suite() {
 	local suite=$1 name=$1-$2 state=$cache/apt-$1 mirror loader file
 	# shellcheck disable=SC2016 # apt-get expands it.
-	mirror=$("${apt[@]}" indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	mirror=$(own_apt indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
 	mkdir -p "$state/lists/partial" && : >"$state/status" || return
 	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$state/sources.list"
-	apt+=(-o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o "Dir::State::status=$state/status"
+	apt_options+=(-o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o "Dir::State::status=$state/status"
 		-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-)
-	"${apt[@]}" -c apt.conf update && download_missing "$2" && extract "$name" ./*.deb || return
+	own_apt -c apt.conf update && download_missing "$2" && extract "$name" ./*.deb || return
 	loader=/run/variants/$(find "$name/usr/lib" -type f \( -name 'ld-linux*' -o -name 'ld-2.*.so' \) -print -quit)
 	while IFS= read -r file; do
 		"$(locate patchelf)" --print-interpreter "$file" &>/dev/null || continue

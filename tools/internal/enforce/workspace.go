@@ -140,8 +140,6 @@ func (inv *Inventory) jobDestination(t args.Target, id string) (*Destination, er
 			return nil, errors.New("give host: this server did not start job " + id + ", so it does not know where that is")
 		}
 		t = started.login
-	} else if found && t == (args.Target{Host: nameIn(started.login)}) {
-		t = started.login
 	}
 	d, err := inv.destination(t)
 	if err == nil && found && d.realName == nameIn(started.login) {

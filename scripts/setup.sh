@@ -135,14 +135,14 @@ unpack_from_suite() {
 	mv "$name" "$variants"
 }
 
-# provide_conda PACKAGE... makes a variant of each of conda-forge's packages.
+# provide_conda PACKAGE... makes a variant of each of conda-forge's packages, to run from where the sandbox has it.
 provide_conda() {
 	local package
 	for package; do
 		[[ ! -f $variants/$package/fetched ]] || continue
 		say "Fetching $package into $variants"
 		rm -rf "${variants:?}/$package"
-		micromamba create -qy -p "$variants/$package" -c conda-forge "$package" >&2 || return
+		micromamba create -qy -p "$variants/$package" --relocate-prefix "/run/variants/$package" -c conda-forge "$package" >&2 || return
 		: >"$variants/$package/fetched"
 	done
 }

@@ -50,7 +50,9 @@ func (e *poolEntry) prepare(spec Spec, logPath string, sshArgs []string) (*Chann
 		return nil, err
 	}
 	cmd.Env = append(cmd.Env, spec.Env...)
-	return &Channel{entry: e, cmd: cmd, underSFTP: spec.SFTP != nil, kill: kill, logPath: logPath, done: make(chan struct{})}, nil
+	return &Channel{
+		entry: e, cmd: cmd, underSFTP: spec.SFTP != nil, kill: kill, logPath: logPath, done: make(chan struct{}),
+	}, nil
 }
 
 // launch connects the process's streams and starts it by calling start.

@@ -109,7 +109,8 @@ func (c *Conn) Login() Login {
 	}
 	shared := Login{Since: m.info.ModTime(), Socket: m.socket, Borrowed: m.borrowed}
 	if !m.borrowed {
-		shared.ForcedCommand, shared.Attended = local.Exists(m.socket+folders.ForcedSuffix), local.Exists(m.socket+folders.AttendedSuffix)
+		shared.ForcedCommand, shared.Attended = local.Exists(m.socket+folders.ForcedSuffix),
+			local.Exists(m.socket+folders.AttendedSuffix)
 	}
 	return shared
 }

@@ -45,7 +45,8 @@ func (c *Conn) OpenTerminal(ctx context.Context, spec Spec) (*Channel, error) {
 		return nil, err
 	}
 	shared := c.Login()
-	if shared.Socket == "" || shared.Borrowed || !strings.Contains(sshlog.Read(shared.Socket+folders.LogSuffix), "remote software version dropbear") {
+	if shared.Socket == "" || shared.Borrowed ||
+		!strings.Contains(sshlog.Read(shared.Socket+folders.LogSuffix), "remote software version dropbear") {
 		return c.Open(ctx, spec)
 	}
 	ch, err := c.entry.openAlone(ctx, spec)

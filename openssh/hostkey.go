@@ -88,7 +88,9 @@ func (c *Conn) meetHostKey(ctx context.Context, hop *Config, files []string, opt
 		key.Address = address
 	}
 	if hop.Get("checkhostip") == "yes" && address != "" && address != hop.Get("hostname") {
-		key.Names = append(key.Names, (&Config{Options: map[string][]string{"hostname": {address}, "port": hop.Options["port"]}}).KnownHostsName())
+		key.Names = append(key.Names, (&Config{Options: map[string][]string{
+			"hostname": {address}, "port": hop.Options["port"],
+		}}).KnownHostsName())
 	}
 	switch {
 	case strings.Contains(evidence.Log, sshlog.KeyChanged):

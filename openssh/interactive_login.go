@@ -66,9 +66,11 @@ func (e *poolEntry) serversKeys(ctx context.Context, secret []byte) []string {
 		system := NewClient(options)
 		defer system.Close()
 		sameEnd := func(a, b *Config) bool {
-			return a.Address() == b.Address() && a.Get("user") == b.Get("user") && a.Get("proxycommand") == b.Get("proxycommand")
+			return a.Address() == b.Address() && a.Get("user") == b.Get("user") &&
+				a.Get("proxycommand") == b.Get("proxycommand")
 		}
-		if config, err := system.Resolve(ctx, e.Config.Target); err == nil && slices.EqualFunc(config.Route(), e.Config.Route(), sameEnd) {
+		if config, err := system.Resolve(ctx, e.Config.Target); err == nil &&
+			slices.EqualFunc(config.Route(), e.Config.Route(), sameEnd) {
 			configs = append(configs, config)
 		}
 	}

@@ -80,7 +80,8 @@ func (a *attempt) wait(ctx context.Context, e *poolEntry) (*master, error) {
 				return nil, ssh.StillUnderWay(ctx)
 			}
 			err := failure.WaitEnded(ctx, e.host(), CauseTimedOut, "another login was ahead of this one", "The login goes on: call again, or raise timeout.")
-			err.Words = sshlog.Words(sshlog.Read(e.Socket+folders.StderrSuffix), sshlog.Read(e.Socket+folders.LogSuffix))
+			err.Words = sshlog.Words(sshlog.Read(e.Socket+folders.StderrSuffix),
+				sshlog.Read(e.Socket+folders.LogSuffix))
 			return nil, err
 		}
 	}

@@ -36,7 +36,9 @@ func (c *Client) Lease(ctx context.Context, t Target) (*Conn, error) {
 	}
 	key := c.resolver.Key(secret, config)
 	for {
-		entry, evicted, released := c.pool.lease(key, c.options.PoolSize, func() *poolEntry { return c.newEntry(dirs, key, config) })
+		entry, evicted, released := c.pool.lease(key, c.options.PoolSize, func() *poolEntry {
+			return c.newEntry(dirs, key, config)
+		})
 		if evicted != nil {
 			c.spawn(evicted.retireCurrent)
 		}
@@ -54,7 +56,9 @@ func (c *Client) Lease(ctx context.Context, t Target) (*Conn, error) {
 
 // lease returns the entry for key, and the idle one that made room for it, if any.
 // When every entry is in use it returns a channel that closes once one is not.
-func (p *pool) lease(key string, size int, create func() *poolEntry) (leased, evicted *poolEntry, released <-chan struct{}) {
+func (p *pool) lease(
+	key string, size int, create func() *poolEntry,
+) (leased, evicted *poolEntry, released <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.entries == nil {

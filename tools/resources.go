@@ -17,7 +17,9 @@ func (s *Server) resources() []mcpserver.Resource {
 		Description: "The profiles as they are now, without secrets.", Read: s.currentProfiles,
 	}, {
 		URI: "ssh://profiles/example", Name: "Profiles file format", MIMEType: "text/markdown",
-		Description: "How to write the profiles and secrets files.", Read: func() (string, error) { return profilesExample, nil },
+		Description: "How to write the profiles and secrets files.", Read: func() (string, error) {
+			return profilesExample, nil
+		},
 	}}
 }
 

@@ -49,7 +49,10 @@ func (s *Server) offers() (offers []call.Offer, withheld []string) {
 	selection := s.settings.Tools
 	listsOtherNames := selection.has("all") || (len(selection) == 0 && s.settings.ProfilesFile != "")
 	for _, t := range catalogue {
-		offer := call.Offer{Name: t.Name, Tool: t.Tool, Listed: true, Named: selection.has(t.names()...), NoCommands: s.settings.Policy.ReadOnly}
+		offer := call.Offer{
+			Name: t.Name, Tool: t.Tool, Listed: true, Named: selection.has(t.names()...),
+			NoCommands: s.settings.Policy.ReadOnly,
+		}
 		selected := len(selection) == 0 || offer.Named || selection.has("all") || (t.Core && selection.has("core"))
 		if !selected || !s.enforcer.Offers(offer.ForPolicy()) {
 			withheld = append(withheld, t.Name)

@@ -69,7 +69,8 @@ func NewServer(settings Settings) (*Server, error) {
 	settings.Log, settings.SSH.Log = log, log
 	settings.SSH.ProfilesFile, settings.SSH.OneCall = settings.ProfilesFile, settings.OneCall
 	enforcer, err := enforce.New(enforce.Options{
-		Rules: settings.Policy, SSH: openssh.NewClient(settings.SSH), Profiles: profile.Open(settings.ProfilesFile, log),
+		Rules: settings.Policy, SSH: openssh.NewClient(settings.SSH),
+		Profiles:     profile.Open(settings.ProfilesFile, log),
 		VisibleHosts: settings.VisibleHosts, VerbatimHosts: settings.VerbatimHosts, Log: log,
 	})
 	if err != nil {
@@ -90,14 +91,18 @@ func (s *Server) Close() {
 
 // Serve speaks MCP on stdin and stdout until stdin ends or ctx does.
 func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-	server := &mcpserver.Server{Runner: s.runner, Resources: s.resources(), Version: s.settings.Version, Log: s.settings.Log}
+	server := &mcpserver.Server{
+		Runner: s.runner, Resources: s.resources(), Version: s.settings.Version, Log: s.settings.Log,
+	}
 	server.Offers, server.Withheld = s.offers()
 	return server.Serve(ctx, stdin, stdout)
 }
 
 // Call runs a tool outside MCP, by the same path. report, if not nil, is told of its progress.
 // The error is only for a name that is not offered.
-func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage, report func(Progress)) (Result, error) {
+func (s *Server) Call(
+	ctx context.Context, name string, arguments json.RawMessage, report func(Progress),
+) (Result, error) {
 	var names []string
 	offers, _ := s.offers()
 	for _, offer := range offers {
@@ -116,7 +121,9 @@ func (s *Server) Check(ctx context.Context, arguments json.RawMessage) (Decision
 
 // LogIn opens a master for the user's servers, with a person's help. It describes the login, and
 // reports false if it was there already. No policy applies: the servers still judge each call.
-func (s *Server) LogIn(ctx context.Context, given openssh.Target, person *openssh.Person) (as string, fresh bool, err error) {
+func (s *Server) LogIn(
+	ctx context.Context, given openssh.Target, person *openssh.Person,
+) (as string, fresh bool, err error) {
 	target := args.Target{Host: given.Host, Username: given.User, Port: given.Port, PrivateKeyPath: given.KeyPath}
 	config, fresh, err := s.enforcer.LogIn(ctx, target, person)
 	if config == nil {

@@ -33,7 +33,8 @@ func (b *progressBar) show(p tools.Progress) {
 	line := strings.Join(strings.FieldsFunc(p.Message, unicode.IsControl), " ")
 	if p.Total > 0 {
 		filled := int(barWidth * p.Done / p.Total)
-		line = fmt.Sprintf("[%s%s] %3.0f%% %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), 100*p.Done/p.Total, line)
+		line = fmt.Sprintf("[%s%s] %3.0f%% %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled),
+			100*p.Done/p.Total, line)
 	}
 	_, _ = fmt.Fprintf(b.to, "\r%.*s\x1b[K", columns-1, line)
 	b.drawn = true

@@ -70,7 +70,8 @@ func examine(ctx context.Context, settings tools.Settings, target openssh.Target
 	if json.Unmarshal(result.Structured, &report) != nil {
 		return exitFailure, errors.New(strings.TrimPrefix(result.Text, "Error: "))
 	}
-	fmt.Print(report.format(term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"))
+	fmt.Print(report.format(term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" &&
+		os.Getenv("TERM") != "dumb"))
 	return result.ExitStatus, nil
 }
 
@@ -90,7 +91,8 @@ func (r doctorReport) format(colour bool) string {
 	var text strings.Builder
 	for _, check := range r.Checks {
 		message := strings.ReplaceAll(printable(check.Message), "\n", "\n"+strings.Repeat(" ", len(doctor.Warning)+width+4))
-		fmt.Fprintf(&text, "%s  %-*s  %s\n", paint(colours[check.Status], fmt.Sprintf("%-*s", len(doctor.Warning), check.Status)), width, check.Name, message)
+		fmt.Fprintf(&text, "%s  %-*s  %s\n", paint(colours[check.Status],
+			fmt.Sprintf("%-*s", len(doctor.Warning), check.Status)), width, check.Name, message)
 	}
 	for _, note := range r.Notes {
 		text.WriteString("\n" + printable(note) + "\n")

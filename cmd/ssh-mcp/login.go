@@ -45,14 +45,17 @@ func logIn(ctx context.Context, settings tools.Settings, target openssh.Target) 
 	// A ProxyCommand inherits this, and so outlives the terminal.
 	signal.Ignore(syscall.SIGHUP)
 
-	person := &openssh.Person{Ask: openssh.UsersAskpass(), Show: func(line string) { fmt.Fprintln(os.Stderr, printable(line)) }}
+	person := &openssh.Person{
+		Ask: openssh.UsersAskpass(), Show: func(line string) { fmt.Fprintln(os.Stderr, printable(line)) },
+	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		person.Ask = askpass.OnTerminal(os.Stdin, os.Stderr)
 	} else if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
 		person.Ask = askpass.OnTerminal(tty, tty)
 	}
 	as, fresh, err := server.LogIn(ctx, target, person)
-	if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.Cause == openssh.CauseNeedsPerson && strings.Contains(failure.Command, " login ") {
+	if failure, ok := errors.AsType[*openssh.Error](err); ok && failure.Cause == openssh.CauseNeedsPerson &&
+		strings.Contains(failure.Command, " login ") {
 		// The usual advice is this very command.
 		failure.Next, failure.Command = "Run this again on a terminal, and answer there.", ""
 	}

@@ -14,7 +14,8 @@ import (
 
 var policySettings = []setting{
 	{"SSH_MCP_COMMAND_WHITELIST", "REGEXES", "Only commands that match one of these run.", func(s *tools.Settings, value string) (err error) {
-		if s.Policy.Lists.Whitelist, err = policy.ParseList("SSH_MCP_COMMAND_WHITELIST", value); err == nil && !s.Policy.Lists.Whitelist.Set() {
+		if s.Policy.Lists.Whitelist, err = policy.ParseList("SSH_MCP_COMMAND_WHITELIST", value); err == nil &&
+			!s.Policy.Lists.Whitelist.Set() {
 			return errors.New("it has no pattern, which could mean all commands or none: unset it, or set SSH_MCP_READ_ONLY")
 		}
 		return err
@@ -55,7 +56,8 @@ var policySettings = []setting{
 
 // setLocalRoots takes commas, like every other list, and the separator of PATH.
 func setLocalRoots(s *tools.Settings, value string) error {
-	for written := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == os.PathListSeparator }) {
+	separates := func(r rune) bool { return r == ',' || r == os.PathListSeparator }
+	for written := range strings.FieldsFuncSeq(value, separates) {
 		if written = strings.TrimSpace(written); written == "" {
 			continue
 		}

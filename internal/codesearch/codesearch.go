@@ -151,7 +151,8 @@ func (s Search) choose(reply script.Reply, engine string) []string {
 	}
 	ignores := ignoresIn(reply)
 	names = slices.DeleteFunc(names, func(name string) bool {
-		return strings.TrimSpace(name) == "" || slices.Contains(strings.Split(name, "/"), "..") || !s.matchesGlobs(name) ||
+		return strings.TrimSpace(name) == "" || slices.Contains(strings.Split(name, "/"), "..") ||
+			!s.matchesGlobs(name) ||
 			ignores.covers(name) || !s.Admit(strings.TrimSuffix(s.Root, "/")+"/"+name)
 	})
 	slices.Sort(names)

@@ -91,7 +91,8 @@ func (all ignores) ignoresEntry(entry string, isFolder bool) bool {
 	for folder := entry; folder != ""; {
 		folder = folder[:max(strings.LastIndexByte(folder, '/'), 0)]
 		for _, rule := range slices.Backward(all.rules[folder]) {
-			if matched, _ := doublestar.Match(rule.glob, entry[len(folder)+1:]); matched && (isFolder || !rule.foldersOnly) {
+			if matched, _ := doublestar.Match(rule.glob, entry[len(folder)+1:]); matched &&
+				(isFolder || !rule.foldersOnly) {
 				return !rule.negated
 			}
 		}

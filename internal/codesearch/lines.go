@@ -53,8 +53,9 @@ func (r *lineReader) read(ctx context.Context, names []string) error {
 		batch := nextBatch(names, size)
 		left := r.Most + 1 - r.matches
 		in := lineInputs{
-			patternInputs: r.shared, folder: r.folder, anyContent: r.oneFile, filesOnly: r.FilesOnly, context: r.Context,
-			most: left, mostLines: left * (2*r.Context + 2),
+			patternInputs: r.shared, folder: r.folder, anyContent: r.oneFile, filesOnly: r.FilesOnly,
+			context: r.Context,
+			most:    left, mostLines: left * (2*r.Context + 2),
 		}
 		in.width = max(lineBudget/in.mostLines, 2*shownOfLine)
 		for _, name := range batch {

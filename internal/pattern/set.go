@@ -128,7 +128,8 @@ func classRanges(class string, flags syntax.Flags) ([]rune, error) {
 	case syntax.OpLiteral:
 		c := tree.Rune[0]
 		ranges := []rune{c, c}
-		for other := unicode.SimpleFold(c); tree.Flags&syntax.FoldCase != 0 && other != c; other = unicode.SimpleFold(other) {
+		folds := tree.Flags&syntax.FoldCase != 0
+		for other := unicode.SimpleFold(c); folds && other != c; other = unicode.SimpleFold(other) {
 			ranges = append(ranges, other, other)
 		}
 		return ranges, nil

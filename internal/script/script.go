@@ -82,7 +82,9 @@ type Call struct {
 func (s *Script[In]) With(in In) Call {
 	// The marker travels in halves, so that no log or process list that a script may read holds it.
 	head, tail := rand.Text()[:10], rand.Text()[:10]
-	return Call{Source: s.source(), Args: append([]string{head, tail}, values(reflect.ValueOf(in))...), Marker: head + tail}
+	return Call{
+		Source: s.source(), Args: append([]string{head, tail}, values(reflect.ValueOf(in))...), Marker: head + tail,
+	}
 }
 
 // assignments returns the lines that move the arguments into their variables.

@@ -213,7 +213,9 @@ func (r *Report) checkAgent(agent openssh.Agent, held int, err error) {
 	}
 }
 
-func (r *Report) checkKeys(client *openssh.Client, agent openssh.Agent, keys []Key, agentHasKeys bool, target openssh.Target) {
+func (r *Report) checkKeys(
+	client *openssh.Client, agent openssh.Agent, keys []Key, agentHasKeys bool, target openssh.Target,
+) {
 	var usable, problems, commands, locked []string
 	for _, key := range keys {
 		switch {
@@ -244,9 +246,12 @@ func (r *Report) checkKeys(client *openssh.Client, agent openssh.Agent, keys []K
 
 // AddLogin records how a login to config ended: for its host keys, for each jump host, and as a whole.
 // success describes one that did not fail.
-func (r *Report) AddLogin(ctx context.Context, client *openssh.Client, config *openssh.Config, success string, err error) {
+func (r *Report) AddLogin(
+	ctx context.Context, client *openssh.Client, config *openssh.Config, success string, err error,
+) {
 	failure, diagnosed := errors.AsType[*openssh.Error](err)
-	if diagnosed && slices.Contains([]openssh.Cause{openssh.CauseUnknownHostKey, openssh.CauseChangedHostKey, openssh.CauseRevokedHostKey}, failure.Cause) {
+	ofHostKeys := []openssh.Cause{openssh.CauseUnknownHostKey, openssh.CauseChangedHostKey, openssh.CauseRevokedHostKey}
+	if diagnosed && slices.Contains(ofHostKeys, failure.Cause) {
 		r.Add("known_hosts", Failed, failure.Problem)
 	} else {
 		r.checkKnownHosts(ctx, client, config)
@@ -276,7 +281,8 @@ func (r *Report) checkKnownHosts(ctx context.Context, client *openssh.Client, co
 		case err != nil:
 			status, findings = Warning, append(findings, "not checked: "+err.Error())
 		case len(entries) == 0:
-			status, findings = Warning, append(findings, hop.KnownHostsName()+" is not listed in "+cmp.Or(firstFew(hop.KnownHostsFiles()), "any file"))
+			status, findings = Warning, append(findings,
+				hop.KnownHostsName()+" is not listed in "+cmp.Or(firstFew(hop.KnownHostsFiles()), "any file"))
 		default:
 			findings = append(findings, hop.KnownHostsName()+" is listed in "+entries[0].File)
 		}

@@ -96,7 +96,9 @@ func DescribeHeld(held []keyfile.Public) (keys []Key) {
 	for _, public := range held {
 		at := slices.IndexFunc(keys, func(key Key) bool { return key.Fingerprint == public.Fingerprint })
 		if at < 0 {
-			at, keys = len(keys), append(keys, Key{Type: public.Type, Fingerprint: public.Fingerprint, Comment: public.Comment, Loaded: true})
+			at, keys = len(keys), append(keys, Key{
+				Type: public.Type, Fingerprint: public.Fingerprint, Comment: public.Comment, Loaded: true,
+			})
 		}
 		keys[at].certify(public.Certificate)
 	}
@@ -139,7 +141,9 @@ func describeKey(path string, held []keyfile.Public) (Key, bool) {
 	key := Key{
 		Path: path, Type: cmp.Or(private.Type, "unknown"), Fingerprint: cmp.Or(private.Fingerprint, "unknown"),
 		Comment: private.Comment, Encrypted: private.Encrypted, Problem: private.Flaw,
-		Loaded: slices.ContainsFunc(held, func(public keyfile.Public) bool { return public.Fingerprint == private.Fingerprint }),
+		Loaded: slices.ContainsFunc(held, func(public keyfile.Public) bool {
+			return public.Fingerprint == private.Fingerprint
+		}),
 	}
 	if !isKey {
 		return key, false
@@ -155,7 +159,9 @@ func describeKey(path string, held []keyfile.Public) (Key, bool) {
 
 // LoadKey adds the key at an absolute path to the agent. It tries the stored passphrases, and then
 // asks through the user's SSH_ASKPASS.
-func LoadKey(ctx context.Context, client *openssh.Client, agent openssh.Agent, path string, stored []openssh.Secret) (Key, error) {
+func LoadKey(
+	ctx context.Context, client *openssh.Client, agent openssh.Agent, path string, stored []openssh.Secret,
+) (Key, error) {
 	held, err := client.AgentKeys(ctx, agent)
 	if err != nil {
 		return Key{}, err

@@ -27,7 +27,9 @@ type Entry struct {
 }
 
 // Entries returns the lines that ssh finds under name, in all of a host's files.
-func Entries(ctx context.Context, client *openssh.Client, config *openssh.Config, name string) (entries []Entry, err error) {
+func Entries(
+	ctx context.Context, client *openssh.Client, config *openssh.Config, name string,
+) (entries []Entry, err error) {
 	for _, file := range slices.Concat(config.KnownHostsFiles(), config.GlobalKnownHostsFiles()) {
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 			continue
@@ -102,7 +104,9 @@ func appendEntry(path, entry string) error {
 // RemoveOldKeys takes a host's other keys out of the user's files, each of which is first copied to
 // NAME.old. Unlike ssh-keygen -R, it leaves other hosts that share a line, and a file that is a link.
 // It returns a sentence for each old key that stays trusted.
-func RemoveOldKeys(ctx context.Context, client *openssh.Client, config *openssh.Config, key openssh.HostKey) (left []string, err error) {
+func RemoveOldKeys(
+	ctx context.Context, client *openssh.Client, config *openssh.Config, key openssh.HostKey,
+) (left []string, err error) {
 	editing.Lock()
 	defer editing.Unlock()
 	old, err := otherKeys(ctx, client, config, key)
@@ -112,7 +116,8 @@ func RemoveOldKeys(ctx context.Context, client *openssh.Client, config *openssh.
 	// By file, what becomes of each line. An empty one is dropped.
 	edits := map[string]map[string]string{}
 	for _, entry := range old {
-		if edited := without(entry.line, key.Names); edited != entry.line && slices.Contains(config.KnownHostsFiles(), entry.File) {
+		if edited := without(entry.line, key.Names); edited != entry.line &&
+			slices.Contains(config.KnownHostsFiles(), entry.File) {
 			if edits[entry.File] == nil {
 				edits[entry.File] = map[string]string{}
 			}
@@ -135,7 +140,9 @@ func RemoveOldKeys(ctx context.Context, client *openssh.Client, config *openssh.
 }
 
 // otherKeys returns the entries that trust another key under one of key's names.
-func otherKeys(ctx context.Context, client *openssh.Client, config *openssh.Config, key openssh.HostKey) (others []Entry, err error) {
+func otherKeys(
+	ctx context.Context, client *openssh.Client, config *openssh.Config, key openssh.HostKey,
+) (others []Entry, err error) {
 	for _, name := range key.Names {
 		entries, err := Entries(ctx, client, config, name)
 		if err != nil {
@@ -143,14 +150,17 @@ func otherKeys(ctx context.Context, client *openssh.Client, config *openssh.Conf
 		}
 		others = append(others, entries...)
 	}
-	return slices.DeleteFunc(others, func(entry Entry) bool { return entry.Marked || entry.Key.Fingerprint == key.Fingerprint }), nil
+	return slices.DeleteFunc(others, func(entry Entry) bool {
+		return entry.Marked || entry.Key.Fingerprint == key.Fingerprint
+	}), nil
 }
 
 // without returns a line that was found under one of names with those taken out of its hosts.
 func without(line string, names []string) string {
 	field := strings.Fields(line)[0]
 	hosts := slices.DeleteFunc(strings.Split(field, ","), func(host string) bool {
-		return strings.HasPrefix(host, "|") || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(host, name) })
+		return strings.HasPrefix(host, "|") ||
+			slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(host, name) })
 	})
 	if len(hosts) == 0 {
 		return ""

@@ -51,7 +51,8 @@ func (m Mode) Apply(bits uint32, kind Kind) uint32 {
 	}
 	for clause := range strings.FieldsFuncSeq(m.text, func(r rune) bool { return r == ',' }) {
 		at := strings.IndexAny(clause, "+-=")
-		who, what := union(clause[:at], "ugoa", 0o4700, 0o2070, 0o1007, 0o7777), union(clause[at+1:], "rwxst", 0o444, 0o222, 0o111, 0o6000, 0o1000)
+		who, what := union(clause[:at], "ugoa", 0o4700, 0o2070, 0o1007, 0o7777),
+			union(clause[at+1:], "rwxst", 0o444, 0o222, 0o111, 0o6000, 0o1000)
 		if strings.Contains(clause, "X") && (kind == Dir || bits&0o111 != 0) {
 			what |= 0o111
 		}

@@ -88,8 +88,10 @@ func (r *records) entry() (Entry, error) {
 		return Entry{}, errGarbled
 	}
 	e := Entry{
-		Name: strings.TrimPrefix(fields[9], "./"), Kind: Other, Mode: uint32(mode & 0o7777), Size: numbers[0], UID: int(numbers[1]), GID: int(numbers[2]),
-		Modified: time.Unix(numbers[3], 0), Accessed: time.Unix(numbers[4], 0), Device: fields[6], Owner: nameOrID(fields[7], fields[2]), Group: nameOrID(fields[8], fields[3]),
+		Name: strings.TrimPrefix(fields[9], "./"), Kind: Other, Mode: uint32(mode & 0o7777), Size: numbers[0],
+		UID: int(numbers[1]), GID: int(numbers[2]),
+		Modified: time.Unix(numbers[3], 0), Accessed: time.Unix(numbers[4], 0), Device: fields[6],
+		Owner: nameOrID(fields[7], fields[2]), Group: nameOrID(fields[8], fields[3]),
 	}
 	switch mode >> 12 {
 	case 0o10:

@@ -103,7 +103,9 @@ func (q Query) walkInputs() walkInputs {
 		return itoa(*bytes)
 	}
 	kind := map[Kind]string{File: "f", Dir: "d", Link: "l"}[q.Kind]
-	in := walkInputs{strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer, "", "", linksProgram}
+	in := walkInputs{
+		strings.Join(q.Prune, "/"), q.Name, kind, size(q.MinSize), size(q.MaxSize), q.Newer, "", "", linksProgram,
+	}
 	if minutes := int64(q.MinAge.Minutes()) - 2; minutes > 0 {
 		in.older = itoa(minutes)
 	}

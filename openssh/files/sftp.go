@@ -154,7 +154,8 @@ func (f *sftpFS) Stat(ctx context.Context, name string) (Entry, error) {
 	// ls follows a link that it is given, so only the folder's listing can describe one.
 	if base != "" && base != "." && base != ".." && (e.Name != name || err != nil) {
 		if listed, _ := f.children(ctx, folder); listed != nil {
-			if at := slices.IndexFunc(listed, func(e Entry) bool { return e.Name == base }); at >= 0 && listed[at].Kind == Link {
+			if at := slices.IndexFunc(listed, func(e Entry) bool { return e.Name == base }); at >= 0 &&
+				listed[at].Kind == Link {
 				listed[at].Target = e.Name
 				e, err = listed[at], nil
 			}

@@ -14,7 +14,9 @@ import (
 
 func (t *sftpTree) stagedPath(name string) string { return path.Join(t.stage.path, "new", name) }
 
-func (t *sftpTree) Stage(ctx context.Context, entries []Entry, outbox Outbox, verify bool) (sums map[string]string, err error) {
+func (t *sftpTree) Stage(
+	ctx context.Context, entries []Entry, outbox Outbox, verify bool,
+) (sums map[string]string, err error) {
 	folder := t.root.Name
 	if t.root.Kind == "" {
 		folder = path.Dir(folder)

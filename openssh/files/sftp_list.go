@@ -30,7 +30,10 @@ func (s *session) parseListing(lines []string) (entries []Entry) {
 			}
 			continue
 		}
-		e := Entry{Name: unescape(match[6], false), Owner: match[2], Group: match[3], UID: s.id("uid", match[2]), GID: s.id("gid", match[3])}
+		e := Entry{
+			Name: unescape(match[6], false), Owner: match[2], Group: match[3], UID: s.id("uid", match[2]),
+			GID: s.id("gid", match[3]),
+		}
 		e.Kind, e.Mode = parseModeLetters(match[1])
 		s.masksModes = s.masksModes || strings.Contains(match[1], "*")
 		e.Size, _ = strconv.ParseInt(match[4], 10, 64)
@@ -151,12 +154,15 @@ func (f *sftpFS) List(ctx context.Context, folder string, query Query) (*Listing
 	}
 	var near []*Entry
 	for i := range listing.Entries {
-		if e := &listing.Entries[i]; e.Kind == File && !e.Modified.After(reference.Modified) && e.Modified.Add(e.Precision).After(reference.Modified) {
+		if e := &listing.Entries[i]; e.Kind == File && !e.Modified.After(reference.Modified) &&
+			e.Modified.Add(e.Precision).After(reference.Modified) {
 			near = append(near, e)
 		}
 	}
 	err = f.sharpen(ctx, root.Name, near)
-	listing.Entries = slices.DeleteFunc(listing.Entries, func(e Entry) bool { return !e.Modified.After(reference.Modified) })
+	listing.Entries = slices.DeleteFunc(listing.Entries, func(e Entry) bool {
+		return !e.Modified.After(reference.Modified)
+	})
 	return listing, err
 }
 
@@ -189,7 +195,8 @@ func (f *sftpFS) walk(ctx context.Context, root Entry, query Query, enter func(n
 				if query.admits(e) && !listing.add(e, query) {
 					return listing, nil
 				}
-				if e.Kind == Dir && enter(e.Name) && !slices.ContainsFunc(query.Prune, func(pattern string) bool { return matchesName(pattern, e.Name) }) {
+				if e.Kind == Dir && enter(e.Name) && !slices.ContainsFunc(query.Prune,
+					func(pattern string) bool { return matchesName(pattern, e.Name) }) {
 					next = append(next, e.Name)
 				}
 			}
@@ -244,7 +251,8 @@ func (f *sftpFS) sharpen(ctx context.Context, root string, entries []*Entry) err
 		return err
 	}
 	for i, e := range entries {
-		if info, err := os.Stat(local(i)); err == nil && info.Size() == e.Size && info.ModTime().Truncate(e.Precision).Equal(e.Modified) {
+		if info, err := os.Stat(local(i)); err == nil && info.Size() == e.Size &&
+			info.ModTime().Truncate(e.Precision).Equal(e.Modified) {
 			e.Modified, e.Precision = info.ModTime(), 0
 		}
 	}

@@ -14,7 +14,8 @@ import (
 func (f *sftpFS) Read(ctx context.Context, paths []string, window Window) ([]Page, error) {
 	pages := make([]Page, len(paths))
 	for i, path := range paths {
-		if pages[i].Err = f.read(ctx, path, window, &pages[i]); WasCut(pages[i].Err) || (pages[i].Err != nil && f.home == "") {
+		if pages[i].Err = f.read(ctx, path, window, &pages[i]); WasCut(pages[i].Err) ||
+			(pages[i].Err != nil && f.home == "") {
 			return nil, pages[i].Err
 		}
 	}
@@ -59,7 +60,9 @@ func (f *sftpFS) read(ctx context.Context, path string, window Window, page *Pag
 	}
 	page.Offset = start
 	filler := &pageFiller{page: page, window: window}
-	err = Follow(ctx, local, start, filler, func(ctx context.Context) error { return f.do(ctx, command+quote(e.Name)+" "+quoteLocal(local)) })
+	err = Follow(ctx, local, start, filler, func(ctx context.Context) error {
+		return f.do(ctx, command+quote(e.Name)+" "+quoteLocal(local))
+	})
 	if errors.Is(err, errPageFull) || (err != nil && start == e.Size && !WasCut(err)) {
 		return nil
 	}

@@ -83,7 +83,9 @@ func (s *sftpStage) sweep(ctx context.Context, own Entry, listed []Entry, start 
 		if WasCut(err) {
 			return err
 		}
-		active := slices.ContainsFunc(append(content, old), func(e Entry) bool { return !isOlder(e, own, abandonedAfter) })
+		active := slices.ContainsFunc(append(content, old), func(e Entry) bool {
+			return !isOlder(e, own, abandonedAfter)
+		})
 		switch same := resume && strings.HasPrefix(path.Base(name), start); {
 		case slices.ContainsFunc(content, func(e Entry) bool { return e.Name == "backup" }):
 			s.f.note(backupNote(name + "/backup"))
@@ -110,7 +112,9 @@ func (s *sftpStage) isLost(ctx context.Context) bool {
 }
 
 func (f *sftpFS) removeAll(ctx context.Context, folder string) {
-	listing, err := f.walk(ctx, Entry{Name: folder, Kind: Dir}, Query{Limit: math.MaxInt}, func(string) bool { return true })
+	listing, err := f.walk(ctx, Entry{Name: folder, Kind: Dir}, Query{Limit: math.MaxInt}, func(string) bool {
+		return true
+	})
 	if err != nil {
 		return
 	}

@@ -176,7 +176,8 @@ func (t *sftpTree) Copy(ctx context.Context, local string, verify bool) (string,
 
 func (t *sftpTree) Fetch(ctx context.Context, wanted []Entry, inbox Inbox, verify bool) (map[string]string, error) {
 	for _, e := range wanted {
-		if err := inbox.Collect(e.Name, func(local string) error { return t.f.get(ctx, t.path(e.Name), local) }); err != nil {
+		if err := inbox.Collect(e.Name,
+			func(local string) error { return t.f.get(ctx, t.path(e.Name), local) }); err != nil {
 			return nil, fmt.Errorf("%w\nNothing was replaced", At(e.Name, err))
 		}
 	}

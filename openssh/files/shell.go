@@ -177,7 +177,8 @@ func (l *Listing) addComplaints(words string, missing map[problem]bool) {
 		name := strings.TrimSuffix(strings.TrimPrefix(line, "find: "), ": "+string(reason))
 		// GNU quotes a name as C would.
 		if quoted, found := strings.CutPrefix(name, "'"); found {
-			name, _ = strconv.Unquote(`"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`).Replace(strings.TrimSuffix(quoted, "'")) + `"`)
+			name, _ = strconv.Unquote(`"` +
+				strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`).Replace(strings.TrimSuffix(quoted, "'")) + `"`)
 		}
 		switch name, named := strings.CutPrefix(name, "./"); {
 		case missing[reason]:

@@ -24,7 +24,9 @@ func (f *shellFS) OpenDestination(ctx context.Context, folder string) (Destinati
 		}
 		return other.OpenDestination(ctx, folder)
 	}
-	in := destinationInputs{f.entryInputs(folder, false), Query{}.walkInputs(), f.hashers(), StageName(folder), f.lockSeconds()}
+	in := destinationInputs{
+		f.entryInputs(folder, false), Query{}.walkInputs(), f.hashers(), StageName(folder), f.lockSeconds(),
+	}
 	t, err := f.openTree(ctx, folder, destinationScript.With(in))
 	if err != nil {
 		return nil, err
@@ -140,7 +142,8 @@ func (d *shellDestination) layOut(entries []Entry, standIns map[string]bool) (r 
 	r.add("; ")
 	depth := func(name string) string { return fmt.Sprintf("%04d", strings.Count(name, "/")) }
 	for _, level := range grouped(d.standIns, path.Clean, depth) {
-		r.each("stand_in", nil, slices.DeleteFunc(slices.Clone(level), func(name string) bool { return grafted[name] }), "")
+		plain := slices.DeleteFunc(slices.Clone(level), func(name string) bool { return grafted[name] })
+		r.each("stand_in", nil, plain, "")
 		r.each("graft", nil, slices.DeleteFunc(level, func(name string) bool { return !grafted[name] }), "")
 	}
 	for gid, handsDown := range inherited {
@@ -171,7 +174,9 @@ func archived(entries []Entry, standIns map[string]bool) iter.Seq[Entry] {
 // longInLine is the length at which a round trip for a request costs less than the host's reading it in line.
 const longInLine = 64 << 10
 
-func (d *shellDestination) Stage(_ context.Context, entries []Entry, outbox Outbox, verify bool) (map[string]string, error) {
+func (d *shellDestination) Stage(
+	_ context.Context, entries []Entry, outbox Outbox, verify bool,
+) (map[string]string, error) {
 	standIns := map[string]bool{}
 	r, groups := d.layOut(entries, standIns)
 	size, err := archiveSize(archived(entries, standIns))

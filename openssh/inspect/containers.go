@@ -16,13 +16,15 @@ type Container struct {
 func (c Container) running() bool { return strings.HasPrefix(c.Status, "Up") }
 
 func (c Container) troubled() bool {
-	return strings.Contains(c.Status, "(unhealthy)") || strings.HasPrefix(c.Status, "Restarting") || strings.HasPrefix(c.Status, "Dead")
+	return strings.Contains(c.Status, "(unhealthy)") || strings.HasPrefix(c.Status, "Restarting") ||
+		strings.HasPrefix(c.Status, "Dead")
 }
 
 // published reports whether one of its ports is bound to more than the loopback.
 func (c Container) published() bool {
 	for mapping := range strings.SplitSeq(c.Ports, ", ") {
-		if strings.Contains(mapping, "->") && !strings.HasPrefix(mapping, "127.") && !strings.HasPrefix(mapping, "[::1]") && !strings.HasPrefix(mapping, "::1:") {
+		if strings.Contains(mapping, "->") && !strings.HasPrefix(mapping, "127.") &&
+			!strings.HasPrefix(mapping, "[::1]") && !strings.HasPrefix(mapping, "::1:") {
 			return true
 		}
 	}
@@ -39,7 +41,9 @@ func parseContainers(s *section) ([]Container, error) {
 		if len(fields) != 5 {
 			return nil, errUnknownForm
 		}
-		found = append(found, Container{ID: fields[0], Names: fields[1], Image: fields[2], Status: fields[3], Ports: fields[4]})
+		found = append(found, Container{
+			ID: fields[0], Names: fields[1], Image: fields[2], Status: fields[3], Ports: fields[4],
+		})
 	}
 	return found, nil
 }

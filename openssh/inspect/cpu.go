@@ -34,7 +34,9 @@ func parseCPU(s *section) (cpuShares, error) {
 		return cpuShares{}, errors.New("the counters in /proc/stat stand still")
 	}
 	share := func(part int64) float64 { return math.Round(1000*float64(part)/float64(total)) / 10 }
-	return cpuShares{busy: share(total - ticks[idle] - ticks[iowait]), waiting: share(ticks[iowait]), stolen: share(ticks[steal])}, nil
+	return cpuShares{
+		busy: share(total - ticks[idle] - ticks[iowait]), waiting: share(ticks[iowait]), stolen: share(ticks[steal]),
+	}, nil
 }
 
 func (f *Findings) judgeCPU(shares cpuShares) {
@@ -70,7 +72,10 @@ func parseProcesses(s *section) (busiest, largest []Process, err error) {
 		if len(fields) < 6 {
 			continue
 		}
-		process := Process{PID: int(whole(fields[1])), CPUPct: int(whole(fields[2])), Memory: size(whole(fields[3])), User: fields[4], Name: fields[5]}
+		process := Process{
+			PID: int(whole(fields[1])), CPUPct: int(whole(fields[2])), Memory: size(whole(fields[3])),
+			User: fields[4], Name: fields[5],
+		}
 		if fields[0] == "cpu" {
 			busiest = append(busiest, process)
 		} else {

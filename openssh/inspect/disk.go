@@ -56,7 +56,10 @@ func parseDF(lines []string) []dfRow {
 		if match[1] == "" && i > 0 {
 			match[1] = strings.TrimSpace(lines[i-1])
 		}
-		rows = append(rows, dfRow{device: match[1], total: whole(match[2]), used: whole(match[3]), avail: whole(match[4]), pct: int(whole(match[5])), mount: match[6]})
+		rows = append(rows, dfRow{
+			device: match[1], total: whole(match[2]), used: whole(match[3]), avail: whole(match[4]),
+			pct: int(whole(match[5])), mount: match[6],
+		})
 	}
 	return rows
 }
@@ -73,7 +76,8 @@ func parseDisks(r reading, gaps *Gaps) ([]Filesystem, error) {
 	for _, line := range r.section("mounts").lines {
 		if fields := strings.SplitN(line, " ", 5); len(fields) == 5 {
 			device, place := unescape.Replace(fields[3]), unescape.Replace(fields[4])
-			if known := shortest[device]; strings.HasPrefix(device, "/dev/") && (known == "" || len(place) < len(known)) {
+			if known := shortest[device]; strings.HasPrefix(device, "/dev/") &&
+				(known == "" || len(place) < len(known)) {
 				shortest[device] = place
 			}
 			mounts[place] = mount{section: fields[0], kind: fields[1], state: fields[2]}
@@ -104,7 +108,8 @@ func parseDisks(r reading, gaps *Gaps) ([]Filesystem, error) {
 
 	// toybox's df names a device by its last mount, whichever path it was asked about.
 	for i, f := range found {
-		if place := shortest[f.Filesystem]; place != "" && !slices.ContainsFunc(found, func(f Filesystem) bool { return f.Mount == place }) {
+		if place := shortest[f.Filesystem]; place != "" &&
+			!slices.ContainsFunc(found, func(f Filesystem) bool { return f.Mount == place }) {
 			found[i].Mount = place
 		}
 	}
@@ -143,7 +148,8 @@ func parseFreeSpace(s *section, mounts map[string]mount) []Filesystem {
 	for _, row := range parseDF(blocks) {
 		found = append(found, Filesystem{
 			Filesystem: row.device, Type: cmp.Or(mounts[row.mount].kind, "unknown"), Mount: row.mount,
-			Size: size(row.total), Used: size(row.used), Avail: size(row.avail), Pct: row.pct, InodesPct: inodes[row.mount],
+			Size: size(row.total), Used: size(row.used), Avail: size(row.avail), Pct: row.pct,
+			InodesPct:    inodes[row.mount],
 			fellReadOnly: row.mount == "/" && mounts["/"].state == "read-only",
 		})
 	}
@@ -155,7 +161,8 @@ func (f *Findings) judgeDisks(disks []Filesystem) (fine []Filesystem) {
 	for _, d := range disks {
 		flagged := f.grade(d.Pct, diskWarning, diskCritical, "%s is %d%% full, with %s left", d.Mount, d.Pct, d.Avail)
 		if d.InodesPct != nil {
-			flagged = f.grade(*d.InodesPct, diskWarning, diskCritical, "%s has used %d%% of its inodes", d.Mount, *d.InodesPct) || flagged
+			flagged = f.grade(*d.InodesPct, diskWarning, diskCritical, "%s has used %d%% of its inodes", d.Mount,
+				*d.InodesPct) || flagged
 		}
 		if d.fellReadOnly {
 			f.warn("%s is mounted read-only, which it is set to become after a disk error", d.Mount)

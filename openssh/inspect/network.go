@@ -63,9 +63,12 @@ func parseListeners(s *section) ([]Listener, error) {
 		found = append(found, listener)
 	}
 	slices.SortFunc(found, func(a, b Listener) int {
-		return cmp.Or(strings.Compare(a.Proto, b.Proto), a.port-b.port, strings.Compare(a.Address, b.Address), strings.Compare(b.PIDProgram, a.PIDProgram))
+		return cmp.Or(strings.Compare(a.Proto, b.Proto), a.port-b.port, strings.Compare(a.Address, b.Address),
+			strings.Compare(b.PIDProgram, a.PIDProgram))
 	})
-	return slices.CompactFunc(found, func(a, b Listener) bool { return a.Proto == b.Proto && a.Address == b.Address }), nil
+	return slices.CompactFunc(found, func(a, b Listener) bool {
+		return a.Proto == b.Proto && a.Address == b.Address
+	}), nil
 }
 
 // newListener reads 0.0.0.0:22, [::]:22, :::22, 127.0.0.53%lo:53 and BSD's *.22.
@@ -78,7 +81,10 @@ func newListener(proto, local, owner string) (Listener, bool) {
 	host := strings.NewReplacer("[", "", "]", "").Replace(local[:at])
 	bare, _, _ := strings.Cut(host, "%")
 	address, _ := netip.ParseAddr(bare)
-	return Listener{Proto: proto, Address: net.JoinHostPort(host, local[at+1:]), PIDProgram: owner, port: int(port), loopback: address.Unmap().IsLoopback()}, true
+	return Listener{
+		Proto: proto, Address: net.JoinHostPort(host, local[at+1:]), PIDProgram: owner, port: int(port),
+		loopback: address.Unmap().IsLoopback(),
+	}, true
 }
 
 // fromKernelHex reads an address of /proc/net/tcp, which is in words of four bytes, the lowest first.

@@ -47,7 +47,9 @@ type ServiceRequest struct {
 }
 
 // CheckService reads a unit's state and the end of its journal.
-func CheckService(ctx context.Context, host *run.Host, patience time.Duration, request ServiceRequest) (Service, error) {
+func CheckService(
+	ctx context.Context, host *run.Host, patience time.Duration, request ServiceRequest,
+) (Service, error) {
 	since := request.Since
 	if _, isAge := logs.Age(since); isAge {
 		since = "-" + since
@@ -77,7 +79,8 @@ func parseService(r reading, request ServiceRequest) Service {
 	}
 	// A unit that is gone may have left a log, but that it has none is no gap.
 	log := r.section("log")
-	if request.LogLines > 0 && (log.text() != "" || service.Outcome != NoUnit) && service.Gaps.add("recent_log", log.failure()) {
+	if request.LogLines > 0 && (log.text() != "" || service.Outcome != NoUnit) &&
+		service.Gaps.add("recent_log", log.failure()) {
 		service.RecentLog = new(log.text())
 	}
 	return service

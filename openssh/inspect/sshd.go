@@ -37,8 +37,9 @@ func parseSSH(s *section) (*SSH, error) {
 	}
 	ssh := &SSH{
 		Server: "openssh", PermitRootLogin: values["permitrootlogin"], PasswordAuth: values["passwordauthentication"], PubkeyAuth: values["pubkeyauthentication"],
-		passwords:      values["passwordauthentication"] == "yes" && suffices("password", values["authenticationmethods"]),
-		pamPasswords:   values["usepam"] == "yes" && values["kbdinteractiveauthentication"] == "yes" && suffices("keyboard-interactive", values["authenticationmethods"]),
+		passwords: values["passwordauthentication"] == "yes" && suffices("password", values["authenticationmethods"]),
+		pamPasswords: values["usepam"] == "yes" && values["kbdinteractiveauthentication"] == "yes" &&
+			suffices("keyboard-interactive", values["authenticationmethods"]),
 		emptyPasswords: values["permitemptypasswords"] == "yes",
 	}
 	if ssh.PermitRootLogin == "" || ssh.PasswordAuth == "" {
@@ -59,7 +60,8 @@ func parseSSH(s *section) (*SSH, error) {
 // suffices reports whether AuthenticationMethods has a list with method in it and nothing that takes a key.
 func suffices(method, lists string) bool {
 	return lists == "" || lists == "any" || slices.ContainsFunc(strings.Fields(lists), func(list string) bool {
-		return strings.Contains(list, method) && !strings.Contains(list, "publickey") && !strings.Contains(list, "hostbased") && !strings.Contains(list, "gssapi")
+		return strings.Contains(list, method) && !strings.Contains(list, "publickey") &&
+			!strings.Contains(list, "hostbased") && !strings.Contains(list, "gssapi")
 	})
 }
 
@@ -117,7 +119,10 @@ func (f *Findings) judgeSSH(ssh *SSH, listeners []Listener) {
 		f.warn("SSH may still accept passwords through PAM (KbdInteractiveAuthentication yes)")
 	}
 	for _, port := range ssh.ports {
-		if listeners != nil && !slices.ContainsFunc(listeners, func(l Listener) bool { return l.Proto == "tcp" && strconv.Itoa(l.port) == port }) {
+		if listeners != nil && !slices.ContainsFunc(listeners, func(l Listener) bool {
+			return l.Proto == "tcp" &&
+				strconv.Itoa(l.port) == port
+		}) {
 			f.warn("SSH is set to port %s, where nothing listens: a restart may move it there", port)
 		}
 	}

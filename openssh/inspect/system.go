@@ -25,7 +25,9 @@ func parseSystem(s *section) (system System, load *string, err error) {
 		return System{}, nil, err
 	}
 	values := s.values("=")
-	system = System{Hostname: values["hostname"], Kernel: values["kernel"], OS: strings.Trim(values["PRETTY_NAME"], `"'`), Cores: int(whole(values["cores"]))}
+	system = System{
+		Hostname: values["hostname"], Kernel: values["kernel"], OS: strings.Trim(values["PRETTY_NAME"], `"'`), Cores: int(whole(values["cores"])),
+	}
 	if now := whole(values["now"]); now > 0 {
 		system.DateUTC = time.Unix(now, 0).UTC().Format(time.RFC3339)
 	}

@@ -84,7 +84,9 @@ func CheckTLS(ctx context.Context, host *run.Host, patience time.Duration, reque
 }
 
 func parseTLS(r reading, request TLSRequest, now time.Time) Certificate {
-	c := Certificate{Domain: request.Domain, Port: request.Port, Address: request.Address, Verdict: "unknown", RenewHookEvidence: "SKIPPED"}
+	c := Certificate{
+		Domain: request.Domain, Port: request.Port, Address: request.Address, Verdict: "unknown", RenewHookEvidence: "SKIPPED",
+	}
 	handshake, names := r.section("handshake"), []string{request.Domain}
 	chain, err := parseChain(handshake)
 	if c.Gaps.add("certificate", err) {
@@ -201,7 +203,8 @@ func (c *Certificate) judgeIssuers(paths [][]*x509.Certificate, now time.Time) {
 	for _, path := range paths {
 		weakest = append(weakest, slices.MinFunc(path, byExpiry))
 	}
-	if first := slices.MaxFunc(weakest, byExpiry); !first.Equal(paths[0][0]) && first.NotAfter.Before(now.AddDate(0, 0, 30)) {
+	if first := slices.MaxFunc(weakest, byExpiry); !first.Equal(paths[0][0]) &&
+		first.NotAfter.Before(now.AddDate(0, 0, 30)) {
 		c.Attention.warn("%s, in the chain, expires on %s", first.Subject, first.NotAfter.UTC().Format(time.DateOnly))
 	}
 }

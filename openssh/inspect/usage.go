@@ -132,7 +132,8 @@ func (u *Usage) readFolder(s *section, path string, request UsageRequest) (Folde
 		switch {
 		case name == path:
 			folder.Total = new(size(whole(kib)))
-		case strings.HasPrefix(name, path) && whole(kib) > 0 && len(folder.Entries) < request.Top && request.Visible(name):
+		case strings.HasPrefix(name, path) && whole(kib) > 0 && len(folder.Entries) < request.Top &&
+			request.Visible(name):
 			folder.Entries = append(folder.Entries, Entry{Size: size(whole(kib)), Bytes: whole(kib) << 10, Path: name})
 		}
 	}
@@ -161,7 +162,9 @@ func (u *Usage) readHeld(s *section, request UsageRequest) {
 		}
 		kib := whole(fields[0]) / 2
 		total += kib
-		u.DeletedOpen = append(u.DeletedOpen, Entry{Size: size(kib), Bytes: kib << 10, PID: int(whole(fields[2])), Path: fields[3]})
+		u.DeletedOpen = append(u.DeletedOpen, Entry{
+			Size: size(kib), Bytes: kib << 10, PID: int(whole(fields[2])), Path: fields[3],
+		})
 	}
 	if total >= 1<<20 {
 		u.Attention.warn("deleted files that are still open hold %s, which is freed when their processes close them", size(total))

@@ -101,7 +101,9 @@ func Start(ctx context.Context, host *run.Host, cmd run.Command) (id string, err
 }
 
 // runScript runs a script that may take wait beyond the host's timeout.
-func runScript(ctx context.Context, host *run.Host, call script.Call, sudo bool, wait time.Duration) (script.Reply, error) {
+func runScript(
+	ctx context.Context, host *run.Host, call script.Call, sudo bool, wait time.Duration,
+) (script.Reply, error) {
 	cmd := host.Call(call)
 	cmd.Sudo, cmd.Timeout = sudo, cmd.Timeout+wait
 	output, err := host.Output(ctx, cmd)

@@ -119,7 +119,9 @@ func Look(ctx context.Context, host *run.Host, id string, query Query) (Sight, e
 	if err != nil {
 		return Sight{}, err
 	}
-	call := lookScript.With(lookInputs{job, query.Wait.Milliseconds(), query.From, query.Length, chosen.Argument(), query.Lines})
+	call := lookScript.With(lookInputs{
+		job, query.Wait.Milliseconds(), query.From, query.Length, chosen.Argument(), query.Lines,
+	})
 	reply, err := ask(ctx, host, id, call, query.Wait)
 	if err != nil {
 		return Sight{}, err
@@ -154,7 +156,8 @@ func List(ctx context.Context, host *run.Host) (jobs []Job, unseen, err error) {
 	if slices.ContainsFunc(jobs, isRoots) {
 		var roots []Job
 		if roots, unseen = list(ctx, host, rootPrefix, true); unseen == nil {
-			jobs = append(slices.DeleteFunc(jobs, func(job Job) bool { return strings.HasPrefix(job.ID, rootPrefix) }), roots...)
+			jobs = append(slices.DeleteFunc(jobs, func(job Job) bool { return strings.HasPrefix(job.ID, rootPrefix) }),
+				roots...)
 		}
 	}
 	// An id starts with its time of birth.

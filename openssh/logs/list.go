@@ -47,7 +47,8 @@ func (s Source) list(ctx context.Context, host *run.Host, most int) (listing, er
 			found.names = append(found.names, absolute)
 		}
 	}
-	expands := s.Recursive || slices.ContainsFunc(found.names, func(name string) bool { return strings.ContainsAny(path.Base(name), "*?[") })
+	expands := s.Recursive ||
+		slices.ContainsFunc(found.names, func(name string) bool { return strings.ContainsAny(path.Base(name), "*?[") })
 	if expands {
 		call := listScript.With(listInputs{found.names, s.Recursive, walkProgram})
 		output, err := host.Output(ctx, host.Call(call))

@@ -142,7 +142,9 @@ func (s Search) parse(r report, short *shortener) Searched {
 			continue // grep's separator
 		}
 		text, isMatch := numbered[digits+1:], numbered[digits] == ':'
-		lines = append(lines, Line{Number: number, Text: short.shorten(text, len(raw)-len(text), isMatch), Undated: undated})
+		lines = append(lines, Line{
+			Number: number, Text: short.shorten(text, len(raw)-len(text), isMatch), Undated: undated,
+		})
 		if isMatch {
 			matches, searched.Undated = append(matches, number), searched.Undated || undated
 		}
@@ -154,7 +156,8 @@ func (s Search) parse(r report, short *shortener) Searched {
 		matches = matches[len(matches)-count:]
 	}
 	for _, line := range lines {
-		if at, _ := slices.BinarySearch(matches, line.Number-s.Context); at < len(matches) && matches[at] <= line.Number+s.Context {
+		if at, _ := slices.BinarySearch(matches, line.Number-s.Context); at < len(matches) &&
+			matches[at] <= line.Number+s.Context {
 			_, kept := slices.BinarySearch(matches, line.Number)
 			line.Context = !kept
 			searched.Lines = append(searched.Lines, line)

@@ -67,7 +67,9 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 	return tails, err
 }
 
-func (t Tail) readListed(ctx context.Context, host *run.Host, found listing, positions []string, short *shortener) (Tails, error) {
+func (t Tail) readListed(
+	ctx context.Context, host *run.Host, found listing, positions []string, short *shortener,
+) (Tails, error) {
 	// A stream's position is that of a line, so one is read even where only the cursor is wanted.
 	in := tailInputs{readInputs: readInputs{t.kind(), short.pattern.Argument(), short.width}, lines: max(t.Lines, 1)}
 	for i, name := range found.names {

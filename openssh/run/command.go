@@ -87,7 +87,8 @@ func (c Command) Validate() error {
 		return fmt.Errorf("the command has %d bytes, over the limit of 1 MiB; send long data as stdin or as a file", len(c.Text))
 	case strings.Contains(c.Text+c.Dir+strings.Join(c.args, ""), "\x00"):
 		return errors.New("a command, path or argument holds a NUL byte, which no shell can carry")
-	case len(c.Dir) > maxArgument || slices.ContainsFunc(c.args, func(arg string) bool { return len(arg) > maxArgument }):
+	case len(c.Dir) > maxArgument ||
+		slices.ContainsFunc(c.args, func(arg string) bool { return len(arg) > maxArgument }):
 		return errors.New("a path or argument is over the limit of 100 KiB")
 	}
 	total := 0

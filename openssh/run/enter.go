@@ -249,7 +249,9 @@ func (f frame) gateRefusal(words, status string, passwordsAsked int) error {
 		// Both engines give these where the program cannot be run or found.
 		noShell := slices.Contains([]string{"126", "127"}, status)
 		way := f.host.entry
-		return &ContainerError{Container: way.container, Words: words, NoShell: noShell, triedSudo: way.sudo || way.login.UID == 0}
+		return &ContainerError{
+			Container: way.container, Words: words, NoShell: noShell, triedSudo: way.sudo || way.login.UID == 0,
+		}
 	}
 	return &SudoError{
 		WrongPassword: wrong, Words: words, user: f.host.Place().User,

@@ -99,7 +99,8 @@ func (f frame) argument() (string, error) {
 // mark returns a statement that prints a marker, with the values of the given shell words.
 // The marker itself is nowhere in the text, so a trace or a process list cannot fake it.
 func (f frame) mark(word string, values ...string) string {
-	return fmt.Sprintf(`printf '\036%%s:%s%s;' %s`, word, strings.Repeat(":%s", len(values)), strings.Join(append([]string{f.nonce}, values...), " "))
+	return fmt.Sprintf(`printf '\036%%s:%s%s;' %s`, word, strings.Repeat(":%s", len(values)),
+		strings.Join(append([]string{f.nonce}, values...), " "))
 }
 
 // markBoth prints a marker on stdout and on the descriptor that leads to stderr.

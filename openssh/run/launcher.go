@@ -13,7 +13,9 @@ import (
 // cmd's shell, set up as [Host.Run] would. That shell runs the script begin, with beginArg as $0 and
 // perhaps no PATH, after its rc file and just before the command. Neither may hold a newline.
 // Where the command cannot be set up and will not start, begin runs with "unready" as $1.
-func (h *Host) Launcher(cmd Command, begin shell.Source, beginArg string, script shell.Source, args ...string) (Command, error) {
+func (h *Host) Launcher(
+	cmd Command, begin shell.Source, beginArg string, script shell.Source, args ...string,
+) (Command, error) {
 	if err := h.admit(&Command{Text: cmd.Text, Shell: cmd.Shell, Env: cmd.Env, Dir: cmd.Dir}); err != nil {
 		return Command{}, err
 	}

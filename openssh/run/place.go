@@ -43,7 +43,8 @@ func (p Place) Within(outer Place) Place {
 	if !p.UsesSudo() || (p.User == "" && outer.User != "" && cmp.Or(p.Container, outer.Container) != "") {
 		p.Sudo, p.User = outer.Sudo, outer.User
 	}
-	p.Container, p.Base, p.Setup = cmp.Or(p.Container, outer.Container), cmp.Or(p.Base, outer.Base), cmp.Or(p.Setup, outer.Setup)
+	p.Container, p.Base, p.Setup = cmp.Or(p.Container, outer.Container), cmp.Or(p.Base, outer.Base),
+		cmp.Or(p.Setup, outer.Setup)
 	if len(outer.Env) > 0 {
 		env := maps.Clone(outer.Env)
 		maps.Copy(env, p.Env)
@@ -125,7 +126,8 @@ func (h *Host) Detour() string {
 
 // At returns the command as it runs at a place, once the host has entered that.
 func (c Command) At(place Place) Command {
-	c.Sudo, c.Dir, c.Env, c.Setup = place.Sudo && !place.isApart(), cmp.Or(place.Dir, place.baseAsDir()), place.Env, place.Setup
+	c.Sudo, c.Dir, c.Env, c.Setup = place.Sudo &&
+		!place.isApart(), cmp.Or(place.Dir, place.baseAsDir()), place.Env, place.Setup
 	return c
 }
 

@@ -177,7 +177,8 @@ func (l *lister) fill(alias *Alias) {
 // withComments returns the Host line at index at, and the comment lines that touch it.
 func withComments(lines []Line, at int) []Line {
 	touches := func(i, neighbour int) bool {
-		return i >= 0 && i < len(lines) && lines[i].Keyword == "" && lines[i].Number-lines[neighbour].Number == i-neighbour
+		return i >= 0 && i < len(lines) && lines[i].Keyword == "" &&
+			lines[i].Number-lines[neighbour].Number == i-neighbour
 	}
 	first, last := at, at
 	for touches(first-1, first) {

@@ -40,7 +40,8 @@ func cutWord(text string) (word, rest string) {
 	var quote byte
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '\\' && i+1 < len(text) && (strings.IndexByte(`'"\`, text[i+1]) >= 0 || (quote == 0 && text[i+1] == ' ')):
+		case c == '\\' && i+1 < len(text) &&
+			(strings.IndexByte(`'"\`, text[i+1]) >= 0 || (quote == 0 && text[i+1] == ' ')):
 			i++
 			out.WriteByte(text[i])
 		case quote == 0 && (c == ' ' || c == '\t'):

@@ -61,7 +61,8 @@ type Snapshot struct {
 func Read(home string, roots ...Root) *Snapshot {
 	s := &Snapshot{
 		home: home, taken: time.Now(), roots: roots,
-		lines: map[string][]Line{}, reading: map[string]bool{}, watched: map[string]fs.FileInfo{}, seen: map[string]bool{},
+		lines: map[string][]Line{}, reading: map[string]bool{}, watched: map[string]fs.FileInfo{},
+		seen: map[string]bool{},
 	}
 	for _, root := range roots {
 		s.Patterns = append(s.Patterns, root.Path)
@@ -169,7 +170,8 @@ func (s *Snapshot) Current() bool {
 			}
 			continue
 		}
-		if !os.SameFile(was, now) || was.Size() != now.Size() || was.Mode() != now.Mode() || !was.ModTime().Equal(now.ModTime()) {
+		if !os.SameFile(was, now) || was.Size() != now.Size() || was.Mode() != now.Mode() ||
+			!was.ModTime().Equal(now.ModTime()) {
 			return false
 		}
 		// File times are coarse: a second edit in the same tick as the first leaves no trace.

@@ -22,7 +22,10 @@ type display struct {
 }
 
 func newDisplay(cols, rows int, answer func([]byte)) *display {
-	d := &display{transcript: newTranscript(cols, rows), screen: &screen{cols: cols, rows: rows, answer: answer}, parser: ansi.NewParser()}
+	d := &display{
+		transcript: newTranscript(cols, rows), screen: &screen{cols: cols, rows: rows, answer: answer},
+		parser: ansi.NewParser(),
+	}
 	d.parser.SetDataSize(256)
 	d.parser.SetHandler(ansi.Handler{
 		Print: func(r rune) {

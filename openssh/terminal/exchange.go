@@ -121,7 +121,8 @@ func (t *Terminal) press(ctx context.Context, strokes []string) error {
 		return errors.New("nothing was typed, because the session has ended. Read its last output, and open another")
 	}
 	// A caller who hardly waits for output still wants all of the input typed.
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < typingPatience && !errors.Is(ctx.Err(), context.Canceled) {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < typingPatience &&
+		!errors.Is(ctx.Err(), context.Canceled) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), typingPatience)
 		defer cancel()
@@ -147,7 +148,8 @@ func (t *Terminal) press(ctx context.Context, strokes []string) error {
 func matcher(pattern string) func(string) bool {
 	expression, err := regexp.Compile("(?m)" + pattern)
 	// Such an expression would match at once, or on any one letter of a prompt's choices.
-	literal := err != nil || expression.MatchString("") || (strings.HasPrefix(pattern, "[") && strings.HasSuffix(pattern, "]") && strings.Contains(pattern, "/"))
+	literal := err != nil || expression.MatchString("") ||
+		(strings.HasPrefix(pattern, "[") && strings.HasSuffix(pattern, "]") && strings.Contains(pattern, "/"))
 	return func(text string) bool {
 		return strings.Contains(text, pattern) || (!literal && expression.MatchString(text))
 	}
@@ -219,7 +221,8 @@ func withoutEchoes(text string, entered []string) string {
 		if line = strings.TrimRight(line, " "); line == "" {
 			continue
 		}
-		if !strings.Contains(text, "\n") && (strings.HasPrefix(line, text) || strings.HasSuffix(strings.TrimRight(text, " "), line)) {
+		if !strings.Contains(text, "\n") &&
+			(strings.HasPrefix(line, text) || strings.HasSuffix(strings.TrimRight(text, " "), line)) {
 			// The echo is still coming.
 			return kept.String()
 		}

@@ -47,7 +47,9 @@ func (t *transcript) restart() {
 	for _, line := range t.lines {
 		t.dropped += int64(len(line))
 	}
-	*t = transcript{cols: t.cols, rows: t.rows, lines: make([][]rune, 1), unread: t.unread, passed: t.passed, dropped: t.dropped}
+	*t = transcript{
+		cols: t.cols, rows: t.rows, lines: make([][]rune, 1), unread: t.unread, passed: t.passed, dropped: t.dropped,
+	}
 }
 
 func (t *transcript) print(r rune) {

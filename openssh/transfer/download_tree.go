@@ -82,7 +82,8 @@ func fetchTree(ctx context.Context, p *plan, source files.Source, local *localTr
 	for i, name := range differing {
 		// Each costs a round trip, and so many logs do not grow at once.
 		const mostRechecked = 200
-		if _, err = recheck(ctx, local.remote, box.path(name), path.Join(source.Root().Name, name)); errors.Is(err, files.ErrMismatch) || i == mostRechecked {
+		if _, err = recheck(ctx, local.remote, box.path(name),
+			path.Join(source.Root().Name, name)); errors.Is(err, files.ErrMismatch) || i == mostRechecked {
 			return false, files.At(name, files.ErrMismatch)
 		} else if err != nil {
 			return false, files.At(name, err)

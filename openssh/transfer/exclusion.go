@@ -24,7 +24,10 @@ func ParseExclusion(texts []string) (Exclusion, error) {
 	var exclusion Exclusion
 	for _, text := range texts {
 		glob, foldersOnly := strings.CutSuffix(strings.TrimSpace(text), "/")
-		p := pattern{glob: strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), anchored: strings.Contains(glob, "/"), foldersOnly: foldersOnly}
+		p := pattern{
+			glob: strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/"), anchored: strings.Contains(glob, "/"),
+			foldersOnly: foldersOnly,
+		}
 		switch {
 		case strings.HasPrefix(glob, "!"):
 			return nil, fmt.Errorf(`exclude pattern %q: a pattern cannot be negated; for a name that starts with !, write \! there`, text)

@@ -15,7 +15,9 @@ import (
 )
 
 func localEntry(name string, info fs.FileInfo) files.Entry {
-	e := files.Entry{Name: name, Kind: files.Other, Size: info.Size(), Mode: uint32(info.Mode().Perm()), Modified: info.ModTime()}
+	e := files.Entry{
+		Name: name, Kind: files.Other, Size: info.Size(), Mode: uint32(info.Mode().Perm()), Modified: info.ModTime(),
+	}
 	e.UID, e.GID, e.Device = ownership(info)
 	for bit, flag := range specialBits {
 		if info.Mode()&flag != 0 {

@@ -66,7 +66,8 @@ func (b *outbox) Lend(e files.Entry, read func(local string) error) error {
 		return err
 	}
 	defer os.Remove(still.Name())
-	if err := errors.Join(b.Send(e, still), still.Close(), os.Chtimes(still.Name(), e.Modified, e.Modified)); err != nil {
+	if err := errors.Join(b.Send(e, still), still.Close(),
+		os.Chtimes(still.Name(), e.Modified, e.Modified)); err != nil {
 		return err
 	}
 	return read(still.Name())

@@ -124,10 +124,12 @@ func (p *plan) chooseCopies(same map[string]bool) error {
 		case e.Kind == files.Other || (e.Kind == files.Link && e.Target == ""):
 			odd = append(odd, e.Name)
 			continue
-		case exists && (e.Kind == files.Dir) != (old.Kind == files.Dir) && (!p.job.Delete || p.destination.sheltering[e.Name]):
+		case exists && (e.Kind == files.Dir) != (old.Kind == files.Dir) &&
+			(!p.job.Delete || p.destination.sheltering[e.Name]):
 			return fmt.Errorf("%s is a %s at the source and a %s at the destination, so nothing was changed. Remove it, exclude it, or pass delete: true",
 				files.Shown(e.Name), e.Kind, old.Kind)
-		case e.Kind == old.Kind && (e.Kind == files.Dir || same[e.Name] || (e.Kind == files.Link && e.Target == old.Target)):
+		case e.Kind == old.Kind &&
+			(e.Kind == files.Dir || same[e.Name] || (e.Kind == files.Link && e.Target == old.Target)):
 			p.keep(old, final)
 			continue
 		}

@@ -110,7 +110,9 @@ func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job,
 	complete := !p.byTime
 	var unapplied []string
 	if !p.changesNothing() {
-		box := &outbox{local: local, takesGrown: takesGrown, meter: meter{job: job, remote: remote, total: p.report.Bytes}}
+		box := &outbox{
+			local: local, takesGrown: takesGrown, meter: meter{job: job, remote: remote, total: p.report.Bytes},
+		}
 		if complete, unapplied, err = sendTree(ctx, p, box, destination); err != nil {
 			return failed, files.At(job.Remote, err)
 		}

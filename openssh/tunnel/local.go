@@ -132,5 +132,7 @@ func (t *Tunnel) dial(ctx context.Context, address string) (farEnd, error) {
 			t.record(refusal)
 		}
 	}()
-	return farEnd{Reader: channel.Stdout, Writer: channel.Stdin, closeWrite: channel.Stdin.Close, close: channel.Close}, nil
+	return farEnd{
+		Reader: channel.Stdout, Writer: channel.Stdin, closeWrite: channel.Stdin.Close, close: channel.Close,
+	}, nil
 }

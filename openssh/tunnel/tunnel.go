@@ -87,7 +87,8 @@ var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
 // Address joins a host and a port, and refuses a host that ssh could take for anything else.
 func Address(host string, port int) (string, error) {
 	host = strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")
-	if ip, err := netip.ParseAddr(host); (err != nil || ip.Zone() != "") && (len(host) > 254 || !hostName.MatchString(host)) {
+	if ip, err := netip.ParseAddr(host); (err != nil || ip.Zone() != "") &&
+		(len(host) > 254 || !hostName.MatchString(host)) {
 		return "", fmt.Errorf("%.80q is no host name or address", host)
 	}
 	if port < 1 || port > 65535 {

@@ -86,7 +86,9 @@ func tarball(files []file) []byte {
 	compressor := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressor)
 	for _, f := range files {
-		check(archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: epoch}))
+		check(archive.WriteHeader(&tar.Header{
+			Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: epoch,
+		}))
 		_, err := archive.Write(f.data)
 		check(err)
 	}

@@ -78,12 +78,14 @@ func check(program, platform string) error {
 		}
 		files := make([]*ast.File, len(next.GoFiles))
 		for i, name := range next.GoFiles {
-			if files[i], err = parser.ParseFile(positions, filepath.Join(next.Dir, name), nil, parser.SkipObjectResolution); err != nil {
+			if files[i], err = parser.ParseFile(positions, filepath.Join(next.Dir, name), nil,
+				parser.SkipObjectResolution); err != nil {
 				return err
 			}
 		}
 		checker := types.Config{
-			Importer: imports{checked, next.ImportMap}, Sizes: types.SizesFor("gc", arch), IgnoreFuncBodies: !next.Module.Main,
+			Importer: imports{checked, next.ImportMap}, Sizes: types.SizesFor("gc", arch),
+			IgnoreFuncBodies: !next.Module.Main,
 		}
 		if checked[next.ImportPath], err = checker.Check(next.ImportPath, positions, files, nil); err != nil {
 			return err

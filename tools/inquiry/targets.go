@@ -42,7 +42,8 @@ func Targets(ctx context.Context, host *run.Host, stop guard.Stop, env map[strin
 		// It goes the way that the caller's command would, so that it finds the same wrapping shells.
 		command := host.Command(`echo "$$ $PPID"; ` + strings.Join(quoted, " | "))
 		command.Env, command.Dir = env, stop.Dir
-		if !strings.Contains(host.LoginShell, "sh") || strings.HasSuffix(host.LoginShell, "csh") || strings.HasSuffix(host.LoginShell, "fish") {
+		if !strings.Contains(host.LoginShell, "sh") || strings.HasSuffix(host.LoginShell, "csh") ||
+			strings.HasSuffix(host.LoginShell, "fish") {
 			command.Shell = "sh"
 		}
 		result, err := host.Output(ctx, command)
@@ -54,7 +55,8 @@ func Targets(ctx context.Context, host *run.Host, stop guard.Stop, env map[strin
 			return "", fmt.Errorf("its lookup did not work: %w", err)
 		}
 		shells, found, _ := strings.Cut(string(result.Stdout), "\n")
-		if stop.Kind == guard.Processes && slices.ContainsFunc(strings.Fields(shells), func(pid string) bool { return slices.Contains(strings.Fields(found), pid) }) {
+		if stop.Kind == guard.Processes && slices.ContainsFunc(strings.Fields(shells),
+			func(pid string) bool { return slices.Contains(strings.Fields(found), pid) }) {
 			return "", ErrMatchesItself
 		}
 		return found, nil

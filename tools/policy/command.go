@@ -83,7 +83,9 @@ func (c Command) Guard() guard.Verdict {
 
 func (c Command) trace() (script.Trace, error) {
 	// What the setup defines, and where it goes, holds for the command.
-	return script.Follow(script.Input{Text: strings.TrimPrefix(c.Setup+"\n"+c.Text, "\n"), Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin})
+	return script.Follow(script.Input{
+		Text: strings.TrimPrefix(c.Setup+"\n"+c.Text, "\n"), Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin,
+	})
 }
 
 // prefix is what the lists see ahead of the command: sudo, then the
@@ -150,7 +152,9 @@ func (l List) forbid(command Command, deadline time.Time) string {
 			written.WriteString(" " + arg.Text)
 			expanded.WriteString(" " + arg.Value)
 		}
-		lines := []string{run.Name + written.String(), run.Name + expanded.String(), run.Words[0].Value + written.String()}
+		lines := []string{
+			run.Name + written.String(), run.Name + expanded.String(), run.Words[0].Value + written.String(),
+		}
 		if command.Sudo || run.Sudo {
 			lines = append(lines, "sudo "+lines[0], "sudo "+lines[1])
 		}

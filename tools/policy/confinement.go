@@ -80,7 +80,8 @@ func (c Confinement) check(absolute string) error {
 	clean := path.Clean(absolute)
 	for _, root := range c.links {
 		if within(clean, root.Written) {
-			if err := c.CheckLink(Link{clean, path.Join(root.Real, strings.TrimPrefix(clean, root.Written))}); err != nil {
+			if err := c.CheckLink(Link{clean, path.Join(root.Real,
+				strings.TrimPrefix(clean, root.Written))}); err != nil {
 				return err
 			}
 		}

@@ -24,7 +24,8 @@ func (l Lists) checkForeign(command Command, deadline time.Time) error {
 	if at := strings.IndexAny(command.Text, "<>(){}`%"); at >= 0 {
 		return refuse(fmt.Sprintf("%q could start a command or write a file", command.Text[at]))
 	}
-	for piece := range strings.FieldsFuncSeq(command.Text, func(r rune) bool { return strings.ContainsRune("&|;\n", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune("&|;\n", r) }
+	for piece := range strings.FieldsFuncSeq(command.Text, separates) {
 		if piece = strings.TrimSpace(piece); piece == "" {
 			continue
 		}

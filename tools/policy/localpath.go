@@ -56,7 +56,8 @@ func (r LocalRules) Resolve() *LocalPaths {
 	}
 	for _, home := range r.Homes {
 		// The pattern finds files that are links into a dotfiles repository.
-		paths.keyPlaces = append(paths.keyPlaces, paths.places("ssh's own folder", filepath.Join(home, ".ssh"), filepath.Join(home, ".ssh", "*"))...)
+		paths.keyPlaces = append(paths.keyPlaces,
+			paths.places("ssh's own folder", filepath.Join(home, ".ssh"), filepath.Join(home, ".ssh", "*"))...)
 	}
 	paths.keyPlaces = append(paths.keyPlaces, paths.places("a key that the ssh config names", r.Keys...)...)
 	paths.secrets = paths.places("a file of this server's secrets", r.Secrets...)
@@ -197,5 +198,6 @@ func holdsPrivateKey(name string) bool {
 	}
 	defer func() { _ = file.Close() }()
 	head, err := io.ReadAll(io.LimitReader(file, 64<<10))
-	return err != nil || bytes.Contains(head, []byte("PRIVATE KEY")) || bytes.Contains(head, []byte("PuTTY-User-Key-File"))
+	return err != nil || bytes.Contains(head, []byte("PRIVATE KEY")) ||
+		bytes.Contains(head, []byte("PuTTY-User-Key-File"))
 }

@@ -59,7 +59,8 @@ func meantPath(place string) string {
 		return "/{root,home,Users}"
 	}
 	place = pathVariable.ReplaceAllString(homeVariable.ReplaceAllString(place, ""), "*")
-	if strings.ContainsAny(place, "^|") || strings.HasSuffix(place, "$") || strings.Contains(place, `\.`) || strings.Contains(place, `\/`) {
+	if strings.ContainsAny(place, "^|") || strings.HasSuffix(place, "$") || strings.Contains(place, `\.`) ||
+		strings.Contains(place, `\/`) {
 		place = regexpSyntax.Replace(place)
 	}
 	place = strings.ReplaceAll(strings.ReplaceAll(place, `\ `, " "), `\`, "/")

@@ -49,7 +49,8 @@ func literalOf(source string) string {
 	for i := 0; i < len(source); i++ {
 		switch c := source[i]; {
 		case c == '^' && i == 0, c == '$' && i == len(source)-1:
-		case c == '\\' && i+1 < len(source) && !unicode.IsLetter(rune(source[i+1])) && !unicode.IsDigit(rune(source[i+1])):
+		case c == '\\' && i+1 < len(source) && !unicode.IsLetter(rune(source[i+1])) &&
+			!unicode.IsDigit(rune(source[i+1])):
 			i++
 			literal.WriteByte(source[i])
 		case strings.IndexByte(`\^$*+?()[]{}|`, c) >= 0:

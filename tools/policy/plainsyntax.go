@@ -77,20 +77,24 @@ func notPlain(text string, node syntax.Node) string {
 			"a comment must follow a blank, and not end in a backslash")
 	case *syntax.Lit:
 		// zsh reads $~x, $=x and $^x as expansions.
-		return unless(!strings.HasSuffix(node.Value, "$") || strings.HasSuffix(node.Value, `\$`) || !followedBy(text, node, `~=^+\`), unsupported)
+		return unless(!strings.HasSuffix(node.Value, "$") || strings.HasSuffix(node.Value, `\$`) ||
+			!followedBy(text, node, `~=^+\`), unsupported)
 	case *syntax.SglQuoted:
 		// In fish, \' does not end the quotes. In csh, a newline does.
-		return unless(!node.Dollar && !strings.HasSuffix(node.Value, `\`) && !strings.Contains(node.Value, "\n"), "shells disagree on where these quotes end")
+		return unless(!node.Dollar && !strings.HasSuffix(node.Value, `\`) && !strings.Contains(node.Value, "\n"),
+			"shells disagree on where these quotes end")
 	case *syntax.DblQuoted:
 		// In csh, a backslash escapes nothing between double quotes.
 		inside := script.Source(text, node)
 		if strings.Contains(inside, "\n") {
 			return "shells disagree on where these quotes end"
 		}
-		return unless(!node.Dollar && !strings.Contains(inside, `\"`) && !strings.Contains(inside, "\\`"), "shells disagree on these quotes; use single ones")
+		return unless(!node.Dollar && !strings.Contains(inside, `\"`) && !strings.Contains(inside, "\\`"),
+			"shells disagree on these quotes; use single ones")
 	case *syntax.ParamExp:
 		name := script.Source(text, node)
-		return unless(node.Param != nil && (name == "$"+node.Param.Value && !followedBy(text, node, "[") || name == "${"+node.Param.Value+"}"),
+		return unless(node.Param != nil &&
+			(name == "$"+node.Param.Value && !followedBy(text, node, "[") || name == "${"+node.Param.Value+"}"),
 			"only $NAME and ${NAME} can be expanded")
 	case *syntax.CmdSubst:
 		return unless(!node.Backquotes && !node.TempFile && !node.ReplyVar, "write a substitution as $(...)")
@@ -105,7 +109,8 @@ func notPlainRedirect(redirect *syntax.Redirect) string {
 	target, fixed := static(redirect.Word)
 	switch redirect.Op {
 	case syntax.RdrIn:
-		return unless(fixed && !strings.HasPrefix(target, "/dev/tcp/") && !strings.HasPrefix(target, "/dev/udp/"), "input must come from a file with a fixed name")
+		return unless(fixed && !strings.HasPrefix(target, "/dev/tcp/") && !strings.HasPrefix(target, "/dev/udp/"),
+			"input must come from a file with a fixed name")
 	case syntax.DplIn, syntax.DplOut:
 		return unless(fixed && script.Among(target, "0 1 2 -"), "a redirection may not write a file")
 	case syntax.RdrOut, syntax.AppOut:

@@ -160,13 +160,15 @@ func evaluates(text string, call *syntax.CallExpr) string {
 			if ok && value != "-v" && value != "-R" {
 				continue
 			}
-			if next, fixed := nextStatic(args, i); ok || !quoted || len(arg.Parts) > 1 || !fixed || strings.Contains(next, "[") {
+			if next, fixed := nextStatic(args, i); ok || !quoted || len(arg.Parts) > 1 || !fixed ||
+				strings.Contains(next, "[") {
 				return fmt.Sprintf("%.80q could make test evaluate a variable's name", script.Source(text, arg))
 			}
 		}
 	case "read", "unset", "wait", "getopts", "mapfile", "readarray":
 		for _, arg := range args {
-			if value, ok := static(arg); !ok || !strings.HasPrefix(value, "-") && !harmlessVariable(value) || strings.ContainsAny(value, "[CP") {
+			if value, ok := static(arg); !ok || !strings.HasPrefix(value, "-") && !harmlessVariable(value) ||
+				strings.ContainsAny(value, "[CP") {
 				return fmt.Sprintf("%s can only take fixed names in lower case", name)
 			}
 		}

@@ -29,7 +29,9 @@ func (r *reading) takePlace() (place run.Place, err error) {
 // take moves the member with a key, as fold spells it, into a field if its value fits.
 func take[T any](r *reading, key string, field *T) {
 	var value T
-	at := slices.IndexFunc(r.others, func(m member) bool { return fold(m.key) == key && json.Unmarshal(m.value, &value) == nil })
+	at := slices.IndexFunc(r.others, func(m member) bool {
+		return fold(m.key) == key && json.Unmarshal(m.value, &value) == nil
+	})
 	if at >= 0 {
 		*field, r.others = value, slices.Delete(r.others, at, at+1)
 	}

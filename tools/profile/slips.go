@@ -25,7 +25,8 @@ func checkNoRuleIsMeant(keys []string) error {
 	for _, key := range keys {
 		folded := fold(key)
 		meant := strayRules[folded]
-		if at := slices.IndexFunc(ruleKeys, func(rule string) bool { return oneSlipApart(folded, strings.ToLower(rule)) }); at >= 0 {
+		if at := slices.IndexFunc(ruleKeys,
+			func(rule string) bool { return oneSlipApart(folded, strings.ToLower(rule)) }); at >= 0 {
 			meant = ruleKeys[at]
 		}
 		if meant != "" && !isComment(key) {

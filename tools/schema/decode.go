@@ -93,7 +93,8 @@ func decodeStruct(raw json.RawMessage, into reflect.Value, prefix string, ignore
 			return fmt.Errorf("%s%s is required", prefix, field.Name)
 		}
 		if value := field.tag.Get("default"); value != "" {
-			if err := field.decode(json.RawMessage(strconv.Quote(value)), into.FieldByIndex(field.Index), field.Name, nil); err != nil {
+			if err := field.decode(json.RawMessage(strconv.Quote(value)), into.FieldByIndex(field.Index), field.Name,
+				nil); err != nil {
 				return err
 			}
 		}
@@ -108,7 +109,8 @@ func unwrap(raw json.RawMessage, starts ...byte) json.RawMessage {
 	if raw[0] != '"' || json.Unmarshal(raw, &text) != nil {
 		return raw
 	}
-	if inner := bytes.TrimSpace([]byte(text)); len(inner) > 0 && slices.Contains(starts, inner[0]) && json.Valid(inner) {
+	if inner := bytes.TrimSpace([]byte(text)); len(inner) > 0 && slices.Contains(starts, inner[0]) &&
+		json.Valid(inner) {
 		return inner
 	}
 	return raw
@@ -221,7 +223,8 @@ func (f Field) decodeInteger(raw json.RawMessage, into reflect.Value, path strin
 	}
 	text := scalar(raw)
 	number, err := strconv.ParseFloat(text, 64)
-	if err != nil || strings.ContainsAny(text, "xX_") || number != math.Trunc(number) || number < float64(low) || number > float64(high) || into.OverflowInt(int64(number)) {
+	if err != nil || strings.ContainsAny(text, "xX_") || number != math.Trunc(number) || number < float64(low) ||
+		number > float64(high) || into.OverflowInt(int64(number)) {
 		return f.junk(path, fmt.Sprintf("an integer from %d to %d", low, high), raw)
 	}
 	into.SetInt(int64(number))

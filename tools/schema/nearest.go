@@ -44,7 +44,9 @@ func Suggest(word string, candidates []string) string {
 // Nearest returns the candidate that word is most likely a slip for. There must be one.
 func Nearest(word string, candidates []string) string {
 	word = fold(word[:min(len(word), maxCompared)])
-	return slices.MinFunc(candidates, func(a, b string) int { return distance(word, fold(a)) - distance(word, fold(b)) })
+	return slices.MinFunc(candidates, func(a, b string) int {
+		return distance(word, fold(a)) - distance(word, fold(b))
+	})
 }
 
 // distance counts the edits from a to b, where swapping two neighbours is one. A word that holds the

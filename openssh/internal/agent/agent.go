@@ -70,7 +70,9 @@ func (f Finder) Find(ctx context.Context) Agent {
 	if runtime.GOOS == "windows" || (named != "" && local.Listens(named)) {
 		return Agent{Socket: named, Source: local.AgentVariable}
 	}
-	live := slices.DeleteFunc(f.agentPlaces(ctx), func(a Agent) bool { return !isUsersOwn(a.Socket) || !local.Listens(a.Socket) })
+	live := slices.DeleteFunc(f.agentPlaces(ctx), func(a Agent) bool {
+		return !isUsersOwn(a.Socket) || !local.Listens(a.Socket)
+	})
 	// A desktop often runs several, of which one is in use.
 	if len(live) > 1 {
 		live = live[max(0, slices.IndexFunc(live, func(a Agent) bool {

@@ -54,7 +54,8 @@ func (h hop) authenticationFault(ctx context.Context) *failure.Error {
 	if err := r.answerFault(); err != nil {
 		return err
 	}
-	if prompt := h.Asked.Unanswered; prompt != "" && (!strings.Contains(r.methods, "publickey") || strings.HasPrefix(prompt, "Enter PIN")) {
+	if prompt := h.Asked.Unanswered; prompt != "" &&
+		(!strings.Contains(r.methods, "publickey") || strings.HasPrefix(prompt, "Enter PIN")) {
 		return r.needsPerson()
 	}
 	if err := cmp.Or(r.keyFileFault(), r.lockedKeyFault(), r.signatureFault(), r.certificateFault(ctx)); err != nil {
@@ -82,8 +83,10 @@ func (r refusal) answerFault() *failure.Error {
 	switch {
 	case sent && expiredWords.MatchString(prompt):
 		return r.fault(failure.CauseNeedsPerson, "the password of user "+r.user+" has expired", "A person must change it in a terminal.", r.ssh())
-	case r.Asked.Answered != "" && prompt == "" && !passed && r.says("method: password", "method: keyboard-interactive"):
-		return r.fault(failure.CauseWrongPassword, fmt.Sprintf("the login of user %s was refused after the answer to %q", r.user, r.Asked.Answered), "Try again. A one-time code works only once.", r.Machine.LoginCommand(r.Config.Target))
+	case r.Asked.Answered != "" && prompt == "" && !passed &&
+		r.says("method: password", "method: keyboard-interactive"):
+		return r.fault(failure.CauseWrongPassword,
+			fmt.Sprintf("the login of user %s was refused after the answer to %q", r.user, r.Asked.Answered), "Try again. A one-time code works only once.", r.Machine.LoginCommand(r.Config.Target))
 	case sent && !passed && (prompt == "" || AsksPassword(prompt)):
 		next := "Correct the password or the username. The server says the same when it bars that user from logging in by password."
 		if r.user == "root" {

@@ -79,7 +79,10 @@ func (h hop) says(phrases ...string) bool {
 }
 
 func (h hop) fault(cause failure.Cause, problem, next, command string) *failure.Error {
-	err := &failure.Error{Cause: cause, Host: cmp.Or(h.Config.Target.Profile, h.Config.Target.Host), Problem: problem, Words: h.Words(), Next: next, Command: command}
+	err := &failure.Error{
+		Cause: cause, Host: cmp.Or(h.Config.Target.Profile, h.Config.Target.Host), Problem: problem, Words: h.Words(),
+		Next: next, Command: command,
+	}
 	for _, text := range []*string{&err.Problem, &err.Words, &err.Next, &err.Command} {
 		*text = h.Config.MaskJumpPasswords(*text)
 	}

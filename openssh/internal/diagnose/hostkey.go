@@ -23,7 +23,8 @@ func (h hop) shownKey() string {
 func (h hop) hostKeyFault() *failure.Error {
 	if !h.says("Host key verification failed") {
 		// With checking off, ssh goes on past a changed or revoked key, but no longer with a password.
-		if !h.says(sshlog.KeyChanged, sshlog.KeyRevoked) || !denied.MatchString(h.text) || h.says("Server accepts key") {
+		if !h.says(sshlog.KeyChanged, sshlog.KeyRevoked) || !denied.MatchString(h.text) ||
+			h.says("Server accepts key") {
 			return nil
 		}
 	}

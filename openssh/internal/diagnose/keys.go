@@ -35,15 +35,18 @@ func (r refusal) keyFileFault() *failure.Error {
 		switch {
 		case isPublic && r.agent.Stale != "" && r.agent.Socket == "":
 		case isPublic:
-			return r.fault(failure.CauseKeyUnusable, path+" is a public key, and no agent holds its private half", "Name the private key, or load it.", r.Machine.LoadCommand(r.agent, strings.TrimSuffix(path, ".pub")))
+			return r.fault(failure.CauseKeyUnusable, path+" is a public key, and no agent holds its private half",
+				"Name the private key, or load it.", r.Machine.LoadCommand(r.agent, strings.TrimSuffix(path, ".pub")))
 		case reason == "bad permissions":
 			return r.fault(failure.CausePermissions, fmt.Sprintf("ssh ignores the key %s, whose permissions (%04o) let others read it", path, key.Mode), "Make it private.", PrivateCommand(path))
 		case reason == "Permission denied":
-			return r.fault(failure.CausePermissions, "this user may not read the key "+path, "Make it yours.", shell.Display("sudo", "chown", local.UserName(), path)+" && "+PrivateCommand(path))
+			return r.fault(failure.CausePermissions, "this user may not read the key "+path, "Make it yours.",
+				shell.Display("sudo", "chown", local.UserName(), path)+" && "+PrivateCommand(path))
 		case !isPrivate:
 			return r.fault(failure.CauseKeyUnusable, path+" holds no private key", "Name another file.", shell.Display("ssh-keygen", "-l", "-f", path))
 		default:
-			return r.fault(failure.CauseKeyUnusable, "the key "+path+" cannot be used: "+cmp.Or(key.Flaw, reason), "Mend the file, or copy it afresh.", shell.Display("ssh-keygen", "-y", "-f", path))
+			return r.fault(failure.CauseKeyUnusable, "the key "+path+" cannot be used: "+cmp.Or(key.Flaw, reason),
+				"Mend the file, or copy it afresh.", shell.Display("ssh-keygen", "-y", "-f", path))
 		}
 	}
 	return nil
@@ -51,7 +54,9 @@ func (r refusal) keyFileFault() *failure.Error {
 
 func (r refusal) mismatchedKey() (string, bool) {
 	paths := r.at.IdentityFiles()
-	at := slices.IndexFunc(paths, func(path string) bool { return r.says("private key " + path + " contents do not match public") })
+	at := slices.IndexFunc(paths, func(path string) bool {
+		return r.says("private key " + path + " contents do not match public")
+	})
 	if at < 0 {
 		return "", false
 	}
@@ -71,8 +76,10 @@ func (r refusal) lockedKeyFault() *failure.Error {
 	for _, path := range r.at.IdentityFiles() {
 		// A prompt cuts the path at 100 bytes.
 		prompted := func(keys []string) bool { return slices.Contains(keys, path[:min(len(path), 100)]) }
-		needed := prompted(r.Asked.Locked) || prompted(r.Asked.Unlocked) || r.says("Server accepts key: "+path+" ", "Trying private key: "+path+"\n")
-		if key, _, _ := keyfile.ReadPrivate(path); !needed || !key.Encrypted || sshlog.PassedStep(r.text, "publickey") || signFailed.MatchString(r.text) {
+		needed := prompted(r.Asked.Locked) || prompted(r.Asked.Unlocked) ||
+			r.says("Server accepts key: "+path+" ", "Trying private key: "+path+"\n")
+		if key, _, _ := keyfile.ReadPrivate(path); !needed || !key.Encrypted ||
+			sshlog.PassedStep(r.text, "publickey") || signFailed.MatchString(r.text) {
 			continue
 		}
 		if !prompted(r.Asked.Unlocked) {

@@ -32,7 +32,8 @@ var (
 // awaited says what a login that stands still wants of a person, if anything, and how long it may
 // stand before a caller should hear of it.
 func (h hop) awaited() (what string, after time.Duration) {
-	said, interactive := strings.Join(sshlog.Spoken(h.Stderr+"\n"+h.Log), "\n"), sshlog.LastMatch(sshlog.Method, h.text) == "keyboard-interactive"
+	said, interactive := strings.Join(sshlog.Spoken(h.Stderr+"\n"+h.Log), "\n"),
+		sshlog.LastMatch(sshlog.Method, h.text) == "keyboard-interactive"
 	address := signInAddress(said)
 	switch {
 	case h.Asked.Open != "" && h.Asked.Shown:
@@ -59,7 +60,8 @@ func signInAddress(said string) string {
 	before := ""
 	for line := range strings.Lines(said) {
 		address := webAddress.FindString(line)
-		if address != "" && (signInWords.MatchString(line) || strings.Trim(line, "#> \n") == address && signInWords.MatchString(before)) {
+		if address != "" && (signInWords.MatchString(line) || strings.Trim(line, "#> \n") == address &&
+			signInWords.MatchString(before)) {
 			return address
 		}
 		before = line

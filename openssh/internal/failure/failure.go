@@ -90,8 +90,9 @@ func (e *Error) Error() string {
 // Rejected reports whether a server was reached, and it or we would not go on with the login.
 func (c Cause) Rejected() bool {
 	switch c {
-	case CauseNoAlgorithm, CauseUnknownHostKey, CauseChangedHostKey, CauseRevokedHostKey, CausePermissions, CauseNoKey, CauseKeyUnusable,
-		CauseKeyEncrypted, CauseKeyRejected, CauseTooManyKeys, CauseCertificate, CauseStaleAgent, CauseWrongPassword, CauseNeedsPerson:
+	case CauseNoAlgorithm, CauseUnknownHostKey, CauseChangedHostKey, CauseRevokedHostKey, CausePermissions,
+		CauseNoKey, CauseKeyUnusable, CauseKeyEncrypted, CauseKeyRejected, CauseTooManyKeys, CauseCertificate,
+		CauseStaleAgent, CauseWrongPassword, CauseNeedsPerson:
 		return true
 	default:
 		return false

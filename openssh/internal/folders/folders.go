@@ -231,7 +231,8 @@ func sweep(base string) {
 		path := filepath.Join(base, entry.Name())
 		key, isLock := strings.CutSuffix(entry.Name(), LockSuffix)
 		switch {
-		case entry.IsDir() && strings.HasPrefix(entry.Name(), scratchPrefix) && len(entry.Name()) == len(scratchPrefix)+6:
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), scratchPrefix) &&
+			len(entry.Name()) == len(scratchPrefix)+6:
 			whileUnlocked(filepath.Join(path, "lock"), func() { _ = os.RemoveAll(path) })
 		case isLock && len(key) == KeyLength && local.IsOlder(path, time.Hour):
 			socket := filepath.Join(base, key)

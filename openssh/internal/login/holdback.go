@@ -61,7 +61,8 @@ func (s *Starter) loginMeans(ctx context.Context, conn Connection) string {
 	usual := s.Agents.Find(ctx).Socket
 	agents := map[string]bool{}
 	for _, config := range conn.Config.Route() {
-		for _, path := range slices.Concat(config.IdentityFiles(), config.CertificateFiles(), config.KnownHostsFiles()) {
+		named := slices.Concat(config.IdentityFiles(), config.CertificateFiles(), config.KnownHostsFiles())
+		for _, path := range named {
 			for _, path := range []string{path, path + ".pub"} {
 				if info, err := os.Stat(path); err == nil {
 					fmt.Fprintln(&stamp, path, info.Mode(), info.Size(), info.ModTime().UnixNano())

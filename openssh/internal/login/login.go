@@ -89,9 +89,12 @@ func (s *Starter) BeginAnonymous(ctx context.Context, conn Connection, logPath s
 		return nil, err
 	}
 	g := &Login{
-		LogPath: cmp.Or(logPath, newLog), starter: s, conn: conn, leaveGate: sync.OnceFunc(leave), agent: s.Agents.Find(ctx),
+		LogPath: cmp.Or(logPath, newLog), starter: s, conn: conn, leaveGate: sync.OnceFunc(leave),
+		agent: s.Agents.Find(ctx),
 	}
-	g.prompts = prompts{config: conn.Config, logPath: g.LogPath, strict: s.Resolver.StrictHostKey, person: UsersAskpass()}
+	g.prompts = prompts{
+		config: conn.Config, logPath: g.LogPath, strict: s.Resolver.StrictHostKey, person: UsersAskpass(),
+	}
 	return g, nil
 }
 

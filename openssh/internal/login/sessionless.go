@@ -56,7 +56,9 @@ func AwaitLine(output io.Reader, word string) <-chan bool {
 
 // Try runs an ssh that opens no session, until it has logged in or failed, and reports whether it came as far as
 // the log line goal. Where the log can be read meanwhile, ssh is ended at that line. It closes the login.
-func (g *Login) Try(ctx context.Context, goal string, options ...string) (e diagnose.Evidence, reached bool, err error) {
+func (g *Login) Try(
+	ctx context.Context, goal string, options ...string,
+) (e diagnose.Evidence, reached bool, err error) {
 	defer g.Close()
 	running, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()

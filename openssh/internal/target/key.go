@@ -64,6 +64,8 @@ func digestOptions(options map[string][]string) [sha256.Size]byte {
 }
 
 func writeAccountVariables(hash io.Writer, environ []string, proxyCommand string) {
-	named := os.Expand(proxyCommand, func(name string) string { return strings.Join(variablesLike(environ, []string{name + "="}), "") })
+	named := os.Expand(proxyCommand, func(name string) string {
+		return strings.Join(variablesLike(environ, []string{name + "="}), "")
+	})
 	_, _ = fmt.Fprintf(hash, "%q %q\n", variablesLike(environ, accountVariables), named)
 }

@@ -25,7 +25,10 @@ var (
 func diagnoseConfig(t Target, stderr string, ended error) *failure.Error {
 	stderr = strings.ReplaceAll(stderr, "\r", "")
 	said := strings.Join(sshlog.Spoken(stderr), "\n")
-	err := &failure.Error{Cause: failure.CauseConfig, Host: cmp.Or(t.Profile, t.Host), Words: cmp.Or(sshlog.Words(stderr, ""), ended.Error())}
+	err := &failure.Error{
+		Cause: failure.CauseConfig, Host: cmp.Or(t.Profile, t.Host),
+		Words: cmp.Or(sshlog.Words(stderr, ""), ended.Error()),
+	}
 	if uid := sshlog.LastMatch(noAccount, said); uid != "" {
 		err.Cause, err.Problem = failure.CauseNoAccount, "ssh does not run under uid "+uid+", which has no entry in the password database"
 		err.Next = "Run as a user that exists. In a container, mount an /etc/passwd that has this uid, or add it as root."

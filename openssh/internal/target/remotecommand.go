@@ -24,7 +24,8 @@ func (c *Config) CheckRemoteCommand() (note string, err error) {
 	if command == "" {
 		return "", nil
 	}
-	for _, word := range strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t;&|()'\"`", r) }) {
+	separates := func(r rune) bool { return strings.ContainsRune(" \t;&|()'\"`", r) }
+	for _, word := range strings.FieldsFunc(command, separates) {
 		if program := path.Base(word); slices.Contains(movers, program) {
 			return "", &failure.Error{
 				Cause: failure.CauseRemoteCommand, Host: c.Target.Host,

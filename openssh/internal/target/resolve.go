@@ -78,7 +78,9 @@ func (r *Resolver) Resolve(ctx context.Context, t Target) (*Config, error) {
 }
 
 // resolve is for the target or for a hop, which ssh reaches through the hops before it in via.
-func (r *Resolver) resolve(ctx context.Context, text *sshconfig.Snapshot, t Target, via string, depth int) (*Config, error) {
+func (r *Resolver) resolve(
+	ctx context.Context, text *sshconfig.Snapshot, t Target, via string, depth int,
+) (*Config, error) {
 	if depth > maxHops {
 		return nil, &failure.Error{Cause: failure.CauseConfig, Problem: "ProxyJump leads round in a loop through " + t.Host, Next: "Give that host `ProxyJump none` in the ssh config."}
 	}
@@ -190,7 +192,8 @@ func (r *Resolver) dump(ctx context.Context, t Target, args []string) (*Config, 
 		return nil, nil, failure.WaitEnded(ctx, t.Host, failure.CauseTimedOut, "ssh was still reading its config", "Check the config's Match exec commands and name look-ups, or raise timeout.")
 	}
 	// The option cannot be given up front: before 8.7 it is unknown, and so fatal.
-	if noFork := "-oForkAfterAuthentication=no"; strings.Contains(stderr.String(), "Cannot fork into background") && args[0] != noFork {
+	if noFork := "-oForkAfterAuthentication=no"; strings.Contains(stderr.String(), "Cannot fork into background") &&
+		args[0] != noFork {
 		return r.dump(ctx, t, append([]string{noFork}, args...))
 	}
 	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {

@@ -40,7 +40,8 @@ type Runner struct {
 // NewRunner returns a runner whose calls are bound by enforcer.
 func NewRunner(settings Settings, enforcer *enforce.Enforcer) *Runner {
 	return &Runner{
-		settings: settings, enforcer: enforcer, spool: spool.New(enforcer.SSH.ScratchDir, settings.MaxOutput), slots: newSlots(),
+		settings: settings, enforcer: enforcer, spool: spool.New(enforcer.SSH.ScratchDir, settings.MaxOutput),
+		slots: newSlots(),
 	}
 }
 

@@ -63,7 +63,9 @@ func (p *Permit) commandsAt(d *Destination) (commands []policy.Command) {
 
 // checkCommands applies lists to all commands of the call, as the host will get them. check is a method of the call's
 // budget.
-func (p *Permit) checkCommands(check func(policy.Lists, []policy.Command) (int, error), lists policy.Lists, d *Destination) error {
+func (p *Permit) checkCommands(
+	check func(policy.Lists, []policy.Command) (int, error), lists policy.Lists, d *Destination,
+) error {
 	if !lists.Set() {
 		return nil
 	}
@@ -94,7 +96,8 @@ func (p *Permit) ruleCommands() error {
 		}
 		p.rulings[placeKey(d)] = ruled
 		// A question to the user covers all places, so it is put as at one that needs it.
-		if p.commands == nil || (!slices.ContainsFunc(p.commands, needsAsking) && slices.ContainsFunc(ruled, needsAsking)) {
+		if p.commands == nil || (!slices.ContainsFunc(p.commands, needsAsking) &&
+			slices.ContainsFunc(ruled, needsAsking)) {
 			p.commands = ruled
 		}
 	}

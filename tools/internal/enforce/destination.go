@@ -113,7 +113,10 @@ func (inv *Inventory) realDestination(t args.Target) (*Destination, error) {
 	if user != "" && t.Username != "" && user != t.Username {
 		return nil, fmt.Errorf("the user is given twice, as %q in the host and as username %q", user, t.Username)
 	}
-	d.ssh = openssh.Target{Host: host, User: cmp.Or(user, t.Username), Port: t.Port, KeyPath: t.PrivateKeyPath, Password: openssh.Secret(t.Password)}
+	d.ssh = openssh.Target{
+		Host: host, User: cmp.Or(user, t.Username), Port: t.Port, KeyPath: t.PrivateKeyPath,
+		Password: openssh.Secret(t.Password),
+	}
 	if !isProfile {
 		found, isProfile, err = profiles.RulesFor(host)
 		if err != nil {
@@ -142,8 +145,10 @@ func (d *Destination) apply(p profile.Profile) error {
 	}
 	d.profile, d.place = &p, p.Place
 	d.ssh = openssh.Target{
-		Host: host, User: cmp.Or(given.User, user), Port: cmp.Or(given.Port, p.Port), KeyPath: cmp.Or(given.KeyPath, p.PrivateKeyPath),
-		Password: cmp.Or(given.Password, openssh.Secret(p.Password)), Passphrase: openssh.Secret(p.Passphrase), SudoPassword: openssh.Secret(p.SudoPassword),
+		Host: host, User: cmp.Or(given.User, user), Port: cmp.Or(given.Port, p.Port),
+		KeyPath:  cmp.Or(given.KeyPath, p.PrivateKeyPath),
+		Password: cmp.Or(given.Password, openssh.Secret(p.Password)), Passphrase: openssh.Secret(p.Passphrase),
+		SudoPassword:          openssh.Secret(p.SudoPassword),
 		StrictHostKeyChecking: p.StrictHostKeyChecking, IgnoreConfig: p.IgnoreUserConfig, Profile: p.Name,
 	}
 	return nil

@@ -52,7 +52,9 @@ type Enforcer struct {
 
 // New opens the audit log, if the rules name one.
 func New(options Options) (*Enforcer, error) {
-	e := &Enforcer{options: options, Inventory: &Inventory{SSH: options.SSH, Profiles: options.Profiles, rules: options.Rules}}
+	e := &Enforcer{
+		options: options, Inventory: &Inventory{SSH: options.SSH, Profiles: options.Profiles, rules: options.Rules},
+	}
 	if path := options.Rules.AuditLog; path != "" {
 		var err error
 		if e.audit, err = audit.Open(path); err != nil {
@@ -75,7 +77,8 @@ type Tool struct {
 
 // Offers reports whether the rules let a tool be called at all.
 func (e *Enforcer) Offers(tool Tool) bool {
-	return (tool.ReadsOnly || tool.ChangesOnlyByCommand || !e.rules.ReadOnly) && (!tool.EscapesLists || !e.rules.Lists.Set())
+	return (tool.ReadsOnly || tool.ChangesOnlyByCommand || !e.rules.ReadOnly) &&
+		(!tool.EscapesLists || !e.rules.Lists.Set())
 }
 
 // Request is a call whose arguments have been decoded and checked.

@@ -81,7 +81,8 @@ func (p *Permit) checkStops(ctx context.Context, host *run.Host, command ruledCo
 		}
 		for _, found := range targets {
 			if !slices.Contains(names, found.Name) {
-				names, lines = append(names, found.Name), append(lines, strings.TrimRight("  "+found.Name+"  "+found.Detail, " "))
+				names, lines = append(names, found.Name),
+					append(lines, strings.TrimRight("  "+found.Name+"  "+found.Detail, " "))
 			}
 		}
 	}
@@ -99,7 +100,8 @@ func (p *Permit) checkStops(ctx context.Context, host *run.Host, command ruledCo
 	if len(gone) > 0 {
 		why += "In the marker, but not found now: " + strings.Join(gone, ", ") + "\n"
 	}
-	return policy.StopRefusal(command.Stops[0], why+policy.HowToConfirm(command.Text, guard.KillMarker+" "+strings.Join(names, ", ")))
+	return policy.StopRefusal(command.Stops[0],
+		why+policy.HowToConfirm(command.Text, guard.KillMarker+" "+strings.Join(names, ", ")))
 }
 
 func without(names, others []string) []string {

@@ -67,7 +67,9 @@ func (inv *Inventory) admitTarget(ctx context.Context, d *Destination) error {
 		changed = "user"
 	case d.ssh.Port != standing.Port && strconv.Itoa(d.ssh.Port) != config.Get("port"):
 		changed = "port"
-	case newKey && !slices.ContainsFunc(config.Options["identityfile"], func(key string) bool { return openssh.ExpandHome(key) == d.ssh.KeyPath }):
+	case newKey && !slices.ContainsFunc(config.Options["identityfile"], func(key string) bool {
+		return openssh.ExpandHome(key) == d.ssh.KeyPath
+	}):
 		changed = "key"
 	default:
 		return nil

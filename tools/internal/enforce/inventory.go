@@ -57,14 +57,19 @@ func (inv *Inventory) KnownHosts() (hosts []KnownHost, notes []string, err error
 		}
 		if alias.Trapped == nil {
 			port, _ := strconv.Atoi(alias.Port)
-			hosts = append(hosts, KnownHost{Name: alias.Name, Source: "ssh_config", HostName: alias.HostName, User: alias.User, Port: port, Comment: alias.Comment})
+			hosts = append(hosts, KnownHost{
+				Name: alias.Name, Source: "ssh_config", HostName: alias.HostName, User: alias.User, Port: port,
+				Comment: alias.Comment,
+			})
 		} else if alias.Trapped != trap {
 			trap = alias.Trapped
 			notes = append(notes, alias.Advice())
 		}
 	}
 	all := len(hosts)
-	hosts = slices.DeleteFunc(hosts, func(host KnownHost) bool { return !inv.Reachable(host.Name, host.Source == "profile") })
+	hosts = slices.DeleteFunc(hosts, func(host KnownHost) bool {
+		return !inv.Reachable(host.Name, host.Source == "profile")
+	})
 	if len(hosts) < all {
 		notes = append(notes, fmt.Sprintf("%d more are not listed, because calls may not reach them; SSH_MCP_HOSTS decides that.", all-len(hosts)))
 	}

@@ -43,7 +43,8 @@ func (p *Permit) admitPlace(d *Destination) error {
 	if d != nil {
 		own = cmp.Or(d.profile, own)
 		// The command that started the job was admitted at this place.
-		if d.ownJob && place.User == d.place.User && place.Container == d.place.Container && (d.place.Sudo || !place.Sudo) {
+		if d.ownJob && place.User == d.place.User && place.Container == d.place.Container &&
+			(d.place.Sudo || !place.Sudo) {
 			return nil
 		}
 	}

@@ -97,7 +97,9 @@ func (inv *Inventory) CloseWorkspace(name string) (Workspace, bool) {
 func (inv *Inventory) Workspaces() []Workspace {
 	inv.memory.mu.Lock()
 	defer inv.memory.mu.Unlock()
-	return slices.SortedFunc(maps.Values(inv.memory.workspaces), func(a, b Workspace) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(inv.memory.workspaces), func(a, b Workspace) int {
+		return cmp.Compare(a.Name, b.Name)
+	})
 }
 
 // workspaceOf returns the workspace that t names, if it names one.
@@ -126,7 +128,9 @@ func (p *Permit) RememberJob(id string) {
 		delete(m.jobs, m.jobOrder[0])
 		m.jobOrder = m.jobOrder[1:]
 	}
-	m.jobs[id] = Workspace{login: p.Destination.given, Place: run.Place{Sudo: place.Sudo, User: place.User, Container: place.Container}}
+	m.jobs[id] = Workspace{
+		login: p.Destination.given, Place: run.Place{Sudo: place.Sudo, User: place.User, Container: place.Container},
+	}
 }
 
 // jobDestination returns where the job that a call names was started, if this server did that and the call names no

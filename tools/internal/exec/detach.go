@@ -14,7 +14,9 @@ import (
 )
 
 // startJob is ssh_exec with detach.
-func startJob(ctx context.Context, c *call.Call, host *run.Host, in *execInput, result *execResult) (*execResult, error) {
+func startJob(
+	ctx context.Context, c *call.Call, host *run.Host, in *execInput, result *execResult,
+) (*execResult, error) {
 	switch {
 	case len(result.Commands) > 1:
 		return result, errors.New("nothing ran: detach takes one command. Join them with && or ;")

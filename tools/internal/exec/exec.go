@@ -125,7 +125,9 @@ func execute(ctx context.Context, c *call.Call, in *execInput) (*execResult, err
 	return result, err
 }
 
-func runCommand(ctx context.Context, c *call.Call, host *run.Host, in *execInput, entry *commandResult, output *spool.Output) error {
+func runCommand(
+	ctx context.Context, c *call.Call, host *run.Host, in *execInput, entry *commandResult, output *spool.Output,
+) error {
 	cmd := in.fill(host.Command(entry.Command))
 	cmd.Stdout, cmd.Stderr, cmd.Drained = output.Stdout, output.Stderr, func() {}
 	ran, err := host.Run(ctx, cmd)

@@ -72,7 +72,9 @@ func blockedResult(in *execInput, blocked *enforce.BlockedError) *execResult {
 // Audit implements [enforce.Audited].
 func (r *execResult) Audit(entry *audit.Entry) {
 	for _, command := range r.Commands {
-		entry.Commands = append(entry.Commands, audit.Command{Outcome: string(command.Outcome), ExitCode: command.ExitCode})
+		entry.Commands = append(entry.Commands, audit.Command{
+			Outcome: string(command.Outcome), ExitCode: command.ExitCode,
+		})
 	}
 	if r.JobID != nil {
 		entry.ID = *r.JobID

@@ -75,7 +75,9 @@ func (t *Tally) audited() []audit.Command {
 	for _, g := range t.groups {
 		entry := g.entry()
 		for _, index := range g.members {
-			commands[index] = audit.Command{Host: t.hosts[index].name, Outcome: string(entry.Outcome), ExitCode: entry.ExitCode}
+			commands[index] = audit.Command{
+				Host: t.hosts[index].name, Outcome: string(entry.Outcome), ExitCode: entry.ExitCode,
+			}
 		}
 	}
 	return commands
@@ -87,7 +89,9 @@ type extent struct{ groups, names, bytes int }
 // Result returns as much of the tally as fits. The error counts the hosts that failed or were skipped.
 func (t *Tally) Result() (*Result, error) {
 	c, groups := t.call, t.ordered()
-	result := &Result{Total: len(t.hosts), Succeeded: t.succeeded, Failed: t.failed, Skipped: t.skipped, audited: t.audited()}
+	result := &Result{
+		Total: len(t.hosts), Succeeded: t.succeeded, Failed: t.failed, Skipped: t.skipped, audited: t.audited(),
+	}
 	var failure error
 	if t.skipped > 0 {
 		failure = fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, result.Total, t.skipped)

@@ -104,7 +104,9 @@ func editFile(ctx context.Context, c *call.Call, in *editFileInput) (call.Docume
 }
 
 // editOnce reads the file and writes it back edited, unless it has changed in between.
-func editOnce(ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path string) (call.Document, error) {
+func editOnce(
+	ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path string,
+) (call.Document, error) {
 	content, err := files.ReadWhole(ctx, remote, path)
 	if err != nil {
 		return "", files.At(path, err)
@@ -112,7 +114,8 @@ func editOnce(ctx context.Context, c *call.Call, remote remoteFiles, in *editFil
 	before := string(content)
 	after := before
 	for i, r := range in.replacements() {
-		if after, err = edit.Apply(after, r.OldString, *r.NewString, r.ReplaceAll || in.ReplaceAll, 2*files.MaxWhole); err != nil {
+		if after, err = edit.Apply(after, r.OldString, *r.NewString, r.ReplaceAll || in.ReplaceAll,
+			2*files.MaxWhole); err != nil {
 			return "", fmt.Errorf("%s was not changed: %w", files.Shown(path), in.at(i, err))
 		}
 		c.Note(edit.EncodingWarning(before, *r.NewString))
@@ -130,7 +133,9 @@ func editOnce(ctx context.Context, c *call.Call, remote remoteFiles, in *editFil
 	return call.Document(diff), nil
 }
 
-func saveEdit(ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path, before, after string) error {
+func saveEdit(
+	ctx context.Context, c *call.Call, remote remoteFiles, in *editFileInput, path, before, after string,
+) error {
 	w := files.Write{
 		Path: path, Content: strings.NewReader(after), Size: int64(len(after)), Placement: files.Replace,
 		Verify: true, Expect: files.SumOf([]byte(before)), Validate: in.Validate, DryRun: in.DryRun,

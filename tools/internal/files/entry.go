@@ -73,7 +73,10 @@ type attributes struct {
 }
 
 func attributesOf(e files.Entry) attributes {
-	a := attributes{Type: e.Kind, Size: e.Size, Mode: fmt.Sprintf("%03o", e.Mode), Owner: e.Owner, Group: e.Group, Mtime: e.Modified.Unix()}
+	a := attributes{
+		Type: e.Kind, Size: e.Size, Mode: fmt.Sprintf("%03o", e.Mode), Owner: e.Owner, Group: e.Group,
+		Mtime: e.Modified.Unix(),
+	}
 	if e.Target != "" {
 		a.Target = &e.Target
 	}

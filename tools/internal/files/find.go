@@ -135,7 +135,8 @@ func findFiles(ctx context.Context, c *call.Call, in *findInput) (*findResult, e
 			result.Entries = append(result.Entries, foundEntry{e.Size, attributesOf(e).modified()})
 		}
 	}
-	if slices.ContainsFunc(entries, func(e files.Entry) bool { return e.Precision > 0 }) && query.MinAge+query.MaxAge > 0 {
+	if slices.ContainsFunc(entries, func(e files.Entry) bool { return e.Precision > 0 }) &&
+		query.MinAge+query.MaxAge > 0 {
 		c.Note("SFTP gives times to the minute or the day, so an entry near the age's limit is included.")
 	}
 	return result, nil
@@ -157,7 +158,8 @@ func parseSize(name, text string) (*int64, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	digits := strings.TrimRight(lower, "kmgtibc ")
 	unit := strings.TrimSpace(lower[len(digits):])
-	power := slices.Index([]string{"", "k", "m", "g", "t"}, strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(unit, "c"), "b"), "i"))
+	power := slices.Index([]string{"", "k", "m", "g", "t"},
+		strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(unit, "c"), "b"), "i"))
 	number, err := strconv.ParseFloat(digits, 64)
 	if size := number * float64(int64(1)<<(10*max(power, 0))); err == nil && power >= 0 && size >= 0 && size < 1<<62 {
 		return new(int64(size)), nil

@@ -69,7 +69,9 @@ func readFiles(ctx context.Context, c *call.Call, in *readFileInput) (call.Docum
 	defer remote.Close()
 	room := c.Room()
 	// The few bytes more tell whether the file goes on, and complete a character.
-	window := files.Window{Line: in.Offset, Offset: in.ByteOffset, Length: int64(min(room, 4*files.MaxWhole/len(paths)) + utf8.UTFMax)}
+	window := files.Window{
+		Line: in.Offset, Offset: in.ByteOffset, Length: int64(min(room, 4*files.MaxWhole/len(paths)) + utf8.UTFMax),
+	}
 	pages, err := remote.Read(ctx, paths, window)
 	if err != nil {
 		return "", err
@@ -115,7 +117,8 @@ func showPages(c *call.Call, in *readFileInput, paths []string, pages []files.Pa
 		if rest != "" {
 			text += "[" + rest + "]\n"
 		}
-		sections[i] = fmt.Sprintf("✓ %s (%s)\n%s", files.Shown(paths[i]), counted(max(pages[i].Size, int64(len(pages[i].Data))), "byte"), text)
+		sections[i] = fmt.Sprintf("✓ %s (%s)\n%s", files.Shown(paths[i]),
+			counted(max(pages[i].Size, int64(len(pages[i].Data))), "byte"), text)
 		room -= len(text)
 		read++
 	}
@@ -154,7 +157,8 @@ func showPage(c *call.Call, in *readFileInput, page files.Page, room int) (text,
 	if page.Size > end {
 		size = fmt.Sprintf(" of %d", page.Size)
 	}
-	if first := max(in.Offset, 1); in.ByteOffset == 0 && in.Length == 0 && !in.Binary && bytes.HasSuffix(shown, []byte("\n")) {
+	if first := max(in.Offset, 1); in.ByteOffset == 0 && in.Length == 0 && !in.Binary &&
+		bytes.HasSuffix(shown, []byte("\n")) {
 		next := first + int64(bytes.Count(shown, []byte("\n")))
 		return text, fmt.Sprintf("Lines %d to %d, up to byte %d%s. For more, call again with offset: %d.", first, next-1, end, size, next)
 	}

@@ -65,7 +65,9 @@ type downloadInput struct {
 
 // job checks the arguments that both directions share.
 func (in *transferInput) job(c *call.Call, local string) (job transfer.Job, err error) {
-	job = transfer.Job{Remote: in.RemotePath, Recursive: in.Recursive, Verify: in.Verify, Overwrite: in.Overwrite, Delete: in.Delete}
+	job = transfer.Job{
+		Remote: in.RemotePath, Recursive: in.Recursive, Verify: in.Verify, Overwrite: in.Overwrite, Delete: in.Delete,
+	}
 	if err := cmp.Or(needPath("local_path", local), needPath("remote_path", in.RemotePath)); err != nil {
 		return job, err
 	}
@@ -102,7 +104,9 @@ func upload(ctx context.Context, c *call.Call, in *uploadInput) (*filesResult, e
 	defer remote.Close()
 	home, _ := remote.Abs(ctx, "~")
 	job.Rules.Local = c.AllowLocalRead
-	job.Rules.VitalDestination = func(resolved string) bool { return isVital(resolved, home) || isVital(path.Clean(job.Remote), home) }
+	job.Rules.VitalDestination = func(resolved string) bool {
+		return isVital(resolved, home) || isVital(path.Clean(job.Remote), home)
+	}
 	job.Rules.RemoteLink = func(path string) error {
 		refusals, err := c.AllowRemoteLinks(ctx, remote.host, []string{path})
 		if err != nil {

@@ -71,13 +71,17 @@ func (in *writeFileInput) CheckArguments() error {
 
 // CallLimits shows policy a sudo that only one of the files asks for.
 func (in *writeFileInput) CallLimits() args.Limits {
-	return args.Limits{Timeout: in.Timeout, Sudo: in.Sudo || slices.ContainsFunc(in.Files, func(file fileToWrite) bool { return file.Sudo })}
+	return args.Limits{
+		Timeout: in.Timeout, Sudo: in.Sudo ||
+			slices.ContainsFunc(in.Files, func(file fileToWrite) bool { return file.Sudo }),
+	}
 }
 
 // write checks a file's arguments, with the call's as their defaults.
 func (file fileToWrite) write(shared writeOptions) (w files.Write, err error) {
 	w = files.Write{
-		Path: file.Path, Owner: cmp.Or(file.Owner, shared.Owner), Verify: *cmp.Or(file.Verify, shared.Verify, new(true)), Placement: files.Replace,
+		Path: file.Path, Owner: cmp.Or(file.Owner, shared.Owner),
+		Verify: *cmp.Or(file.Verify, shared.Verify, new(true)), Placement: files.Replace,
 		Expect: strings.ToLower(strings.TrimSpace(cmp.Or(file.ExpectedSHA256, shared.ExpectedSHA256))),
 	}
 	w.Mode, err = files.ParseMode(cmp.Or(file.Mode, shared.Mode))
@@ -97,7 +101,8 @@ func (file fileToWrite) write(shared writeOptions) (w files.Write, err error) {
 	}
 	w.Content, w.Size = strings.NewReader(*file.Content), int64(len(*file.Content))
 	if file.Binary || shared.Binary {
-		content, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(*file.Content), ""), "="))
+		content, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(*file.Content),
+			""), "="))
 		if err != nil {
 			return w, fmt.Errorf("content is not base64, which binary: true says that it is: %w", err)
 		}
@@ -131,7 +136,8 @@ func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (*filesRe
 	for i, w := range writes {
 		c.Advance(int64(i), int64(len(writes)), fmt.Sprintf("file %d of %d", i+1, len(writes)))
 		remote.host.Sudo = in.Sudo || given[i].Sudo || (sudoForAll && !in.CallLimits().Sudo)
-		if _, refused := errors.AsType[*run.SudoError](err); (refused && remote.host.Sudo) || files.WasCut(err) || ctx.Err() != nil {
+		if _, refused := errors.AsType[*run.SudoError](err); (refused && remote.host.Sudo) || files.WasCut(err) ||
+			ctx.Err() != nil {
 			// Another try would be another failed sudo in the host's log, or another long wait.
 			result.failed(writtenFile{Path: w.Path}, errors.New("not tried, after the failure before it"))
 		} else if err = writeFile(ctx, c, remote, w, result); err == nil {
@@ -171,7 +177,8 @@ func writeFile(ctx context.Context, c *call.Call, remote remoteFiles, w files.Wr
 	if w.Placement == files.Append {
 		verb = "Appended"
 	}
-	result.delivered(file, fmt.Sprintf("%s %s to %s", verb, counted(w.Size, "byte"), files.Shown(w.Path)), append(reasons, receipt.Unapplied...))
+	result.delivered(file, fmt.Sprintf("%s %s to %s", verb, counted(w.Size, "byte"), files.Shown(w.Path)),
+		append(reasons, receipt.Unapplied...))
 	return nil
 }
 

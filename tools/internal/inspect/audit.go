@@ -109,11 +109,14 @@ func (r *baselineResult) AsText() string {
 		figures.line("Services: %d running, %d failed", r.Services.RunningCount, len(r.Services.Failed))
 	}
 	if r.Docker != nil {
-		rows := worded(r.Docker.Containers, func(c inspect.Container) string { return c.Names + " (" + c.Image + "): " + c.Status })
+		rows := worded(r.Docker.Containers, func(c inspect.Container) string {
+			return c.Names + " (" + c.Image + "): " + c.Status
+		})
 		figures.block("Containers", cmp.Or(strings.Join(rows, "\n"), "none"))
 		figures.block("Container storage", r.Docker.DF)
 	}
-	if f := r.Firewall; f != nil && (f.UFW.Status != inspect.NoAccess || f.IPTables.Status != inspect.NoAccess || f.NFTables.Status != inspect.NoAccess) {
+	if f := r.Firewall; f != nil && (f.UFW.Status != inspect.NoAccess || f.IPTables.Status != inspect.NoAccess ||
+		f.NFTables.Status != inspect.NoAccess) {
 		figures.line("Firewall: ufw %s; iptables %s; nftables %s", wordFilter(f.UFW), wordFilter(f.IPTables), wordFilter(f.NFTables))
 		figures.block("ufw", f.UFW.Text)
 	}

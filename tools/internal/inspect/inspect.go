@@ -58,7 +58,9 @@ func (t *healthText) leadOrCalm(findings inspect.Findings, gaps inspect.Gaps, me
 }
 
 func (t *healthText) system(s inspect.System, load *string) {
-	parts := slices.DeleteFunc([]string{s.Hostname, s.OS, s.Kernel, s.DateUTC}, func(part string) bool { return part == "" })
+	parts := slices.DeleteFunc([]string{s.Hostname, s.OS, s.Kernel, s.DateUTC}, func(part string) bool {
+		return part == ""
+	})
 	if s.Uptime != "" {
 		parts = append(parts, "up "+s.Uptime)
 	}
@@ -108,5 +110,6 @@ func adviseOnGaps(c *call.Call, host *run.Host, gaps inspect.Gaps) {
 
 func deniedAccess(words string) bool {
 	words = strings.ToLower(words)
-	return strings.Contains(words, "permission") || strings.Contains(words, "root") || strings.Contains(words, "not permitted") || strings.Contains(words, "access denied")
+	return strings.Contains(words, "permission") || strings.Contains(words, "root") ||
+		strings.Contains(words, "not permitted") || strings.Contains(words, "access denied")
 }

@@ -60,7 +60,8 @@ func (r *snapshotResult) AsText() string {
 		counted("Running services", worded(*r.Services, func(s inspect.State) string { return s.Name }), 40)
 	}
 	if r.ContainersRunning != nil {
-		counted("Running containers", worded(*r.ContainersRunning, func(s inspect.State) string { return s.Name + " (" + s.Status + ")" }), 20)
+		counted("Running containers",
+			worded(*r.ContainersRunning, func(s inspect.State) string { return s.Name + " (" + s.Status + ")" }), 20)
 	}
 	if r.Listening != nil {
 		counted("TCP ports", worded(*r.Listening, wordPort), 30)

@@ -33,7 +33,9 @@ type tlsInput struct {
 
 func (in *tlsInput) CheckArguments() (err error) {
 	in.Port = in.SSHPort
-	in.request, err = inspect.TLSRequest{Domain: in.Domain, Address: in.Address, Port: in.TLSPort, RenewHook: in.CheckRenewHook}.Normalised()
+	in.request, err = inspect.TLSRequest{
+		Domain: in.Domain, Address: in.Address, Port: in.TLSPort, RenewHook: in.CheckRenewHook,
+	}.Normalised()
 	return err
 }
 

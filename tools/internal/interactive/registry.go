@@ -49,7 +49,9 @@ type entry[T any] struct {
 }
 
 // add opens one more, if there is room. When there is none, the oldest that is spent makes some.
-func (r *registry[T]) add(rule lifetime, host string, spent func(T) bool, open func() (T, error)) (id string, err error) {
+func (r *registry[T]) add(
+	rule lifetime, host string, spent func(T) bool, open func() (T, error),
+) (id string, err error) {
 	r.mu.Lock()
 	full := len(r.entries)+r.opening >= rule.most
 	at := slices.IndexFunc(r.entries, func(e *entry[T]) bool { return spent(e.value) })

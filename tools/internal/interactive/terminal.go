@@ -154,7 +154,9 @@ func useTerminal(ctx context.Context, c *call.Call, in *terminalInput) (*termina
 	}
 	wait, cancel := context.WithTimeout(ctx, in.Timeout.Or(patience))
 	defer cancel()
-	view, err := e.value.Exchange(wait, terminal.Request{Input: in.Input, Keys: in.Keys, WaitFor: in.WaitFor, Screen: in.Screen})
+	view, err := e.value.Exchange(wait, terminal.Request{
+		Input: in.Input, Keys: in.Keys, WaitFor: in.WaitFor, Screen: in.Screen,
+	})
 	if err != nil {
 		if in.Action == "open" {
 			// Nobody would learn its id.
@@ -168,7 +170,9 @@ func useTerminal(ctx context.Context, c *call.Call, in *terminalInput) (*termina
 	return showTerminal(c, e, view, in.Screen), nil
 }
 
-func startTerminal(ctx context.Context, c *call.Call, terminals *registry[openTerminal], in *terminalInput) (string, error) {
+func startTerminal(
+	ctx context.Context, c *call.Call, terminals *registry[openTerminal], in *terminalInput,
+) (string, error) {
 	ended := func(t openTerminal) bool { return t.Exit() != nil }
 	return terminals.add(terminalRule, c.Destination.RealName(), ended, func() (openTerminal, error) {
 		ctx, cancel := context.WithTimeout(ctx, c.Limits.Timeout.Or(0))

@@ -138,7 +138,9 @@ func openTunnel(ctx context.Context, c *call.Call, tunnels *registry[*tunnel.Tun
 	if err != nil {
 		return "", err
 	}
-	return tunnels.add(tunnelRule, d.RealName(), func(*tunnel.Tunnel) bool { return false }, func() (*tunnel.Tunnel, error) {
+	return tunnels.add(tunnelRule, d.RealName(), func(*tunnel.Tunnel) bool {
+		return false
+	}, func() (*tunnel.Tunnel, error) {
 		ctx, cancel := context.WithTimeout(ctx, in.Timeout.Or(args.DefaultTimeout))
 		defer cancel()
 		// The lease is the tunnel's and outlasts the call, so that the pool never retires its master.

@@ -124,7 +124,10 @@ func noteLoss(c *call.Call, j job.Job) {
 func (r *jobsResult) add(c *call.Call, j job.Job) *jobEntry {
 	noteLoss(c, j)
 	call.Explain(&r.Legend, "jobs[].state", j.State, jobStates)
-	r.Jobs = append(r.Jobs, jobEntry{ID: j.ID, State: j.State, ExitCode: j.ExitCode, Signal: j.Signal, PID: j.PID, StartedAt: j.Started, Command: call.Headline(j.Command)})
+	r.Jobs = append(r.Jobs, jobEntry{
+		ID: j.ID, State: j.State, ExitCode: j.ExitCode, Signal: j.Signal, PID: j.PID, StartedAt: j.Started,
+		Command: call.Headline(j.Command),
+	})
 	return &r.Jobs[len(r.Jobs)-1]
 }
 

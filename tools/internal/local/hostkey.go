@@ -217,7 +217,9 @@ func (m *keyMender) checkChoice(ctx context.Context, hop *openssh.Config, stored
 	}
 }
 
-func (m *keyMender) replace(ctx context.Context, hop *openssh.Config, key openssh.HostKey, pinned bool, result *hostKeyResult) error {
+func (m *keyMender) replace(
+	ctx context.Context, hop *openssh.Config, key openssh.HostKey, pinned bool, result *hostKeyResult,
+) error {
 	entries, err := doctor.Entries(ctx, m.SSH, hop, result.Host)
 	if err != nil {
 		return err

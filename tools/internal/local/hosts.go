@@ -62,7 +62,9 @@ func listHosts(ctx context.Context, c *call.Call, in *hostsInput) (*hostsResult,
 	}
 	// No entry is as short as this, so a list that is cut here is still too long, and render says so.
 	const shortestEntry = 30
-	result := &hostsResult{Hosts: hosts[:min(len(hosts), c.Settings().MaxOutput/shortestEntry)], Total: len(hosts), all: hosts}
+	result := &hostsResult{
+		Hosts: hosts[:min(len(hosts), c.Settings().MaxOutput/shortestEntry)], Total: len(hosts), all: hosts,
+	}
 	if len(hosts) > manyHosts {
 		c.Note("filter narrows this list.")
 	} else if len(hosts) == 0 && known > 0 {

@@ -81,7 +81,9 @@ func ensureAgent(ctx context.Context, c *call.Call, _ *struct{}) (*agentResult, 
 	if err != nil {
 		return nil, err
 	}
-	return &agentResult{Socket: agent.Socket, Source: agent.Source, Started: started, Keys: doctor.DescribeHeld(held)}, nil
+	return &agentResult{
+		Socket: agent.Socket, Source: agent.Source, Started: started, Keys: doctor.DescribeHeld(held),
+	}, nil
 }
 
 type keyList struct {
@@ -180,7 +182,8 @@ func passphrasesFor(c *call.Call, path string) (stored []openssh.Secret, err err
 	for _, name := range profiles.Names() {
 		p, _, _ := profiles.Lookup(name)
 		named, _ := filepath.Abs(p.PrivateKeyPath)
-		if secret := openssh.Secret(p.Passphrase); secret != "" && (p.PrivateKeyPath == "" || named == path) && !slices.Contains(stored, secret) {
+		if secret := openssh.Secret(p.Passphrase); secret != "" && (p.PrivateKeyPath == "" || named == path) &&
+			!slices.Contains(stored, secret) {
 			stored = append(stored, secret)
 		}
 	}

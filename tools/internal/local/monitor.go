@@ -145,7 +145,8 @@ func (r *monitorResult) test(ctx context.Context, c *call.Call, d *enforce.Desti
 		state = "ready"
 	case err == nil:
 		state, r.ExitCode = "limited", &code
-	case diagnosed && (failure.Cause.Rejected() || failure.Cause == openssh.CauseBusy || failure.Cause == openssh.CauseWaiting):
+	case diagnosed && (failure.Cause.Rejected() || failure.Cause == openssh.CauseBusy ||
+		failure.Cause == openssh.CauseWaiting):
 		state = "rejected"
 	}
 	r.State, r.LatencyMS = &state, new(time.Since(began).Milliseconds())

@@ -95,7 +95,8 @@ func searchLogs(ctx context.Context, c *call.Call, in *logSearchInput) (*logSear
 	for _, log := range searched {
 		switch {
 		case log.Problem != "":
-			problems, result.FilesUnreadable = append(problems, logProblem(c, log.Log)), append(result.FilesUnreadable, log.Name)
+			problems, result.FilesUnreadable = append(problems, logProblem(c, log.Log)),
+				append(result.FilesUnreadable, log.Name)
 		case log.Skipped:
 			result.FilesSkipped++
 		default:
@@ -148,7 +149,10 @@ func searchLogs(ctx context.Context, c *call.Call, in *logSearchInput) (*logSear
 func logLines(c *call.Call, log logs.Searched) []logLine {
 	lines := make([]logLine, len(log.Lines))
 	for i, line := range log.Lines {
-		lines[i] = logLine{File: log.Name, Line: line.Number, Text: c.ValidText(line.Text), Context: line.Context, Undated: line.Undated}
+		lines[i] = logLine{
+			File: log.Name, Line: line.Number, Text: c.ValidText(line.Text), Context: line.Context,
+			Undated: line.Undated,
+		}
 	}
 	return lines
 }

@@ -108,7 +108,8 @@ func (s *Server) mcpServer(out *lineWriter) *server.MCPServer {
 		mcpServer.AddTool(s.listing(offer), s.handler(offer, out))
 	}
 	for _, r := range s.Resources {
-		listed := mcp.NewResource(r.URI, r.Name, mcp.WithResourceDescription(r.Description), mcp.WithMIMEType(r.MIMEType))
+		listed := mcp.NewResource(r.URI, r.Name, mcp.WithResourceDescription(r.Description),
+			mcp.WithMIMEType(r.MIMEType))
 		mcpServer.AddResource(listed, r.serve)
 	}
 	return mcpServer

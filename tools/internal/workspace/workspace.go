@@ -87,7 +87,9 @@ type entry struct {
 
 func describe(w enforce.Workspace) entry {
 	p := w.Place
-	return entry{w.Name, w.Host(), p.Base, p.Sudo, p.User, p.Container, call.Headline(p.Setup), slices.Sorted(maps.Keys(p.Env))}
+	return entry{
+		w.Name, w.Host(), p.Base, p.Sudo, p.User, p.Container, call.Headline(p.Setup), slices.Sorted(maps.Keys(p.Env)),
+	}
 }
 
 func use(ctx context.Context, c *call.Call, in *input) (*result, error) {

@@ -37,7 +37,8 @@ func Judge(trace script.Trace) Verdict {
 		if !asksForHelp(run) {
 			found = append(found, irreversible(run))
 		}
-		if at := slices.IndexFunc(found, func(reason string) bool { return reason != "" }); at >= 0 && verdict.Destroys == "" {
+		if at := slices.IndexFunc(found, func(reason string) bool { return reason != "" }); at >= 0 &&
+			verdict.Destroys == "" {
 			verdict.Destroys = found[at]
 		}
 		if verdict.Warning == "" {
@@ -110,9 +111,10 @@ func halts(run script.Run) bool {
 			return false
 		}
 		return script.Among(operands[0].Value, haltingVerbs) ||
-			script.Among(operands[0].Value, "start isolate") && slices.ContainsFunc(operands[1:], func(unit script.Word) bool {
-				return script.Among(strings.TrimSuffix(unit.Value, ".target"), haltingVerbs)
-			})
+			script.Among(operands[0].Value, "start isolate") &&
+				slices.ContainsFunc(operands[1:], func(unit script.Word) bool {
+					return script.Among(strings.TrimSuffix(unit.Value, ".target"), haltingVerbs)
+				})
 	}
 	return false
 }
@@ -172,7 +174,8 @@ func erasesVolumes(container script.Container) string {
 		return "compose down with volumes deletes the data in them"
 	case container.Verb == "volume" && has(object, "rm remove prune"):
 		return "removing a volume deletes the data in it"
-	case container.Verb == "system" && (has(object, "reset") || has(object, "prune") && script.HasFlag(container.Args, "a", "--all", "--volumes")):
+	case container.Verb == "system" &&
+		(has(object, "reset") || has(object, "prune") && script.HasFlag(container.Args, "a", "--all", "--volumes")):
 		return "this deletes every unused volume or image"
 	}
 	return ""
@@ -214,7 +217,8 @@ func ddOutput(run script.Run) string {
 		if inDev && !script.Among(first, "null zero random urandom stdout stderr tty fd shm") {
 			return fmt.Sprintf("dd %s overwrites a device", show(arg))
 		}
-		if top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(output), "/"), "/"); strings.IndexAny(top, script.Unknown+script.Something) == 0 || strings.ContainsAny(top, "*?[") {
+		if top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(output), "/"),
+			"/"); strings.IndexAny(top, script.Unknown+script.Something) == 0 || strings.ContainsAny(top, "*?[") {
 			return fmt.Sprintf("dd %s may overwrite a device: the text does not tell", show(arg))
 		}
 	}

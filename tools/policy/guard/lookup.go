@@ -37,7 +37,10 @@ func harmless(pipeline [][]script.Word) [][]string {
 	for _, written := range pipeline {
 		stage, sudo := withoutSudo(written)
 		form := lookups[stage[0].Value]
-		if form == nil || slices.ContainsFunc(stage, func(word script.Word) bool { return !word.Known() || strings.Contains(word.Value, script.Home) }) {
+		if form == nil || slices.ContainsFunc(stage, func(word script.Word) bool {
+			return !word.Known() ||
+				strings.Contains(word.Value, script.Home)
+		}) {
 			return nil
 		}
 		argv := make([]string, len(stage))

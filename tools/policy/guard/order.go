@@ -36,7 +36,9 @@ func (o *order) next(run script.Run) string {
 	}
 	for _, file := range slices.Concat(made, run.Writes) {
 		name := script.Resolve(run.Dir, file.Value)
-		o.gone = slices.DeleteFunc(o.gone, func(gone string) bool { return atOrBelow(name, gone) || atOrBelow(gone, name) })
+		o.gone = slices.DeleteFunc(o.gone, func(gone string) bool {
+			return atOrBelow(name, gone) || atOrBelow(gone, name)
+		})
 	}
 	if run.Name == "rm" {
 		sources = script.Operands(run.Args(), "")
@@ -68,7 +70,8 @@ func sourcesOf(run script.Run) (sources, made []script.Word) {
 	case "rsync", "scp":
 		return splitLast(script.Operands(args, "-e --exclude --include -i -o -F -J"))
 	case "cat", "gzip", "bzip2", "xz", "zstd", "sha256sum", "md5sum", "base64":
-		if operands := script.Operands(args, "-o"); run.Name == "cat" || len(operands) > 0 && !script.HasFlag(args, "d", "--decompress") {
+		if operands := script.Operands(args, "-o"); run.Name == "cat" ||
+			len(operands) > 0 && !script.HasFlag(args, "d", "--decompress") {
 			for _, file := range operands {
 				made = append(made, script.Word{Value: file.Value + compressedAs[run.Name]})
 			}

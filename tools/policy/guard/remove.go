@@ -66,13 +66,15 @@ func (v *Verdict) removes(run script.Run) string {
 		known := slices.DeleteFunc(script.Operands(args, ""), func(target script.Word) bool { return !target.Known() })
 		return ruins(run, known, "empties")
 	case "find":
-		if find := script.ParseFind(args); !find.Narrowed && (find.Deletes || slices.ContainsFunc(find.Commands, deletesFiles)) {
+		if find := script.ParseFind(args); !find.Narrowed &&
+			(find.Deletes || slices.ContainsFunc(find.Commands, deletesFiles)) {
 			return v.removesTrees(run, find.Roots)
 		}
 	case "rsync":
 		operands := script.Operands(args, "-e --rsh --exclude --include --filter -f --exclude-from")
 		deletes := script.HasFlag(args, "", "--delete", "--del", "--delete-before", "--delete-during", "--delete-after")
-		if deletes && len(operands) > 1 && strings.HasSuffix(operands[0].Value, "/") && !script.HasFlag(args, "n", "--dry-run") {
+		if deletes && len(operands) > 1 && strings.HasSuffix(operands[0].Value, "/") &&
+			!script.HasFlag(args, "n", "--dry-run") {
 			if target := operands[len(operands)-1]; target.Known() {
 				return v.removesTrees(run, []script.Word{target})
 			}
@@ -103,8 +105,9 @@ func (v *Verdict) removesTrees(run script.Run, targets []script.Word) string {
 		}
 		if !run.Elsewhere && target.Known() && !strings.ContainsAny(folder, "*?["+script.Unknown+script.Something) {
 			v.Removals = append(v.Removals, Removal{
-				Path:        homeAsTilde(folder),
-				ThroughLink: strings.HasSuffix(target.Value, "/") || folder != script.Resolve(run.Dir, target.Value) || path.Base(target.Value) == ".",
+				Path: homeAsTilde(folder),
+				ThroughLink: strings.HasSuffix(target.Value, "/") || folder != script.Resolve(run.Dir, target.Value) ||
+					path.Base(target.Value) == ".",
 			})
 		}
 	}

@@ -114,7 +114,8 @@ func pkill(run script.Run) []Stop {
 	case has(run.Args(), "-0") || len(patterns) == 0:
 		return nil
 	case script.HasFlag(script.Options(selection, valued), "f", "--full"):
-		return []Stop{newStop(run, Stop{Kind: Processes}, patterns[0], append([]script.Word{{Value: "pgrep"}}, selection...))}
+		return []Stop{newStop(run, Stop{Kind: Processes}, patterns[0],
+			append([]script.Word{{Value: "pgrep"}}, selection...))}
 	}
 	return unnamed(run, Stop{Kind: Names}, patterns)
 }
@@ -131,7 +132,8 @@ func units(run script.Run, targets []script.Word) []Stop {
 		if script.HasFlag(run.Args(), "", "--user") {
 			lookup = append(lookup, script.Word{Value: "--user"})
 		}
-		found = append(found, newStop(run, Stop{Kind: Names}, target, append(lookup, script.Word{Value: target.Value}), append(words("awk"), script.Word{Value: "{print $1}"})))
+		found = append(found, newStop(run, Stop{Kind: Names}, target, append(lookup, script.Word{Value: target.Value}),
+			append(words("awk"), script.Word{Value: "{print $1}"})))
 	}
 	return found
 }

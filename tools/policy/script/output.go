@@ -27,7 +27,8 @@ func (t *tracer) pipe(command *syntax.BinaryCmd, in *scope) Word {
 	if printed.Lookup != nil {
 		const maxStages = 16
 		joined := &Lookup{}
-		if before := right.stdin.Lookup; before != nil && len(before.Pipeline) > 0 && len(before.Pipeline) < maxStages && len(printed.Lookup.Pipeline) > 0 {
+		if before := right.stdin.Lookup; before != nil && len(before.Pipeline) > 0 &&
+			len(before.Pipeline) < maxStages && len(printed.Lookup.Pipeline) > 0 {
 			joined.Pipeline = slices.Concat(before.Pipeline, printed.Lookup.Pipeline)
 		}
 		printed.Lookup = joined

@@ -29,6 +29,7 @@ func TestFindByAgeAndPathInOrder(t *testing.T) {
 			"d.py src/a.py":                  {"older": "30m", "newer": "1 day"},
 			"src/a.py src/deep/er/b.py":      {"name": "src/**/*.py"},
 			"d.py src/a.py src/deep/er/b.py": {"name": "**/*.py"},
+			"d.py src/c.txt":                 {"name": "{c,d}.{py,txt}"},
 			"src/a.py src/c.txt":             {"name": "src/*.{py,txt}"},
 			"d.py src/deep/er/b.py":          {"sort": "size", "limit": 2},
 			"src/c.txt 30d d.py":             {"sort": "time", "limit": 3},

@@ -20,9 +20,9 @@ func grepProject(t testing.TB, account *fixtures.Account) string {
 		"sub/local/f": "hit\n", "sub/b.log": "hit\n", "mine": "hit\n", "binary": "hit\n\x00", "wide": "\xff\xfeh\x00i\x00t\x00",
 		"keep.log": "hit\n", "sub/top.txt": "hit\n", "sub/again.log": "hit\n", "cache/kept": "hit\n", ".env": "hit\n",
 		"a": "hit\n", "a:1": "hit\n", "-v": "hit\n", "new\nline é": "hit", "latin1": "caf\xe9 hit\r\n",
-		"vendor/lib/f": "hit\n",
-		"src/main.py":  "import os\nport = 8080\n\ndef connect(host_name):\n    return a[0].b(1)\n# Connect É\n1\n2\n3\nconnect()\n",
-		"src/min.js":   strings.Repeat("x", 9000) + "needle" + strings.Repeat("y", 9000) + "\n",
+		"vendor/lib/f": "hit\n", ".gitattributes": "keep.log -diff\nlatin1 binary\n",
+		"src/main.py": "import os\nport = 8080\n\ndef connect(host_name):\n    return a[0].b(1)\n# Connect É\n1\n2\n3\nconnect()\n",
+		"src/min.js":  strings.Repeat("x", 9000) + "needle" + strings.Repeat("y", 9000) + "\n",
 	} {
 		account.WriteFile(t, "repo/"+name, content, 0o644)
 	}

@@ -40,6 +40,20 @@ func TestWorkInsideAContainer(t *testing.T) {
 		fixtures.Output(t, podman.Command("exec", "web", "sh", "-c", "echo ready >/proc/1/fd/1"))
 		app.call(t, "ssh_wait", mcptest.Args{"pattern": "ready|serving", "cursor": start}).OK(t, "s: ready\n")
 	})
+	t.Run("a wait across a restart", func(t *testing.T) {
+		t.Parallel()
+		podman.Start(t, fixtures.Container{Name: "again"})
+		looked := "touch /tmp/looked; test -e /tmp/ready"
+		pending := r.Go("ssh_wait", waitArgs(r.place, mcptest.Args{"container": "again", "command": looked}))
+		fixtures.Eventually(t, "a look", func() bool {
+			return fixtures.Run(t, podman.Command("exec", "again", "test", "-e", "/tmp/looked")).ExitCode == 0
+		})
+		fixtures.Output(t, podman.Command("stop", "-t", "0", "again"))
+		r.exec(t, "true", mcptest.Args{"container": "again"}).Failed(t, "cannot be entered")
+		fixtures.Output(t, podman.Command("start", "again"))
+		fixtures.Output(t, podman.Command("exec", "again", "touch", "/tmp/ready"))
+		wantWaited(t, pending.Wait(t), true, "exit code 0")
+	})
 	t.Run("rules", func(t *testing.T) {
 		t.Parallel()
 		under := func(env ...string) placeRig {

@@ -92,7 +92,7 @@ func placeJobs(t *testing.T, r placeRig) {
 	fixtures.Eventually(t, "the job's output", func() bool {
 		return strings.Contains(r.Call(t, "ssh_job_output", mcptest.Args{"id": id}).OK(t).Text, "\n"+r.user+"\nnone\n")
 	})
-	r.Call(t, "ssh_job_kill", mcptest.Args{"id": id, "host": fixtures.Alias}).OK(t, "stopped with SIGTERM")
+	r.Call(t, "ssh_job_kill", mcptest.Args{"id": id, "host": fixtures.Alias, "password": r.place["password"]}).OK(t, "stopped with SIGTERM")
 	if left := fixtures.Running(sleep); left != nil {
 		t.Errorf("the job left %v", left)
 	}

@@ -127,6 +127,50 @@ func TestWaitForALine(t *testing.T) {
 	wantWaited(t, pending.Wait(t), true, "ready at last")
 }
 
+func TestWaitTakesNoOldLineForNewAndNoUnreadLogForSilent(t *testing.T) {
+	t.Parallel()
+	r := newExecRig(t, fixtures.HostOptions{})
+	// from returns the arguments that wait briefly for what comes after this moment.
+	from := func(path string) mcptest.Args {
+		args := waitArgs(briefly, mcptest.Args{"path": path, "pattern": "ready"})
+		args["cursor"] = wantWaited(t, r.Call(t, "ssh_wait", args), false, "no new line").Cursor
+		return args
+	}
+	path := logFile(t, "ready, long ago\n")
+	logAppend(t, path+".1", "ready, longer ago\n")
+	all, live := from(path+"*"), from(path)
+	fixtures.Must(t, os.Rename(path+".1", path+".2"))
+	fixtures.Must(t, os.Rename(path, path+".1"))
+	wantWaited(t, r.Call(t, "ssh_wait", all), false, "no new line")
+	wantWaited(t, r.Call(t, "ssh_wait", waitArgs(live, gone)), false, "there is no "+path)
+	logAppend(t, path, "starting\n")
+	wantWaited(t, r.Call(t, "ssh_wait", all), false, "no new line")
+	wantWaited(t, r.Call(t, "ssh_wait", waitArgs(live, gone)), true, "no new line")
+	logAppend(t, path+".1", "ready at last\n")
+	wantWaited(t, r.Call(t, "ssh_wait", all), true, "s: ready at last\n")
+	fixtures.Must(t, os.Rename(path+".1", path+"-archive"))
+	wantWaited(t, r.Call(t, "ssh_wait", waitArgs(live, gone)), false, "could not be read")
+
+	// Each day's log has a name of its own.
+	dated, day := fixtures.Dir(t)+"/app-", 0
+	logAppend(t, dated+"0.log", "starting\n")
+	pending := r.Go("ssh_wait", waitArgs(mcptest.Args{"path": dated + "*.log", "pattern": "ready"}))
+	fixtures.Eventually(t, "the line to be seen", func() bool {
+		if r.Exec(t, "sleep 0.5").OK(t); pending.Done() {
+			return true
+		}
+		logAppend(t, fmt.Sprint(dated, day+1, ".log"), "ready today\n")
+		fixtures.Must(t, os.Rename(fmt.Sprint(dated, day, ".log"), fmt.Sprint(dated, day, ".old")))
+		day++
+		return false
+	})
+	wantWaited(t, pending.Wait(t), true, "ready today")
+
+	r.Call(t, "ssh_wait", waitArgs(mcptest.Args{"path": dated + "*"}, gone)).Failed(t, "wildcard only with pattern")
+	refused := mcptest.Args{"reboot": true, "port": r.Server.Port, "username": "nobody-here"}
+	wantWaited(t, r.Call(t, "ssh_wait", waitArgs(refused, gone, briefly)), false, "refuses the login")
+}
+
 func TestWaitForAReboot(t *testing.T) {
 	t.Parallel()
 	fixtures.NeedSandbox(t, fixtures.NeedsMounts)

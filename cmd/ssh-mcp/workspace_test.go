@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -151,4 +152,51 @@ func TestProfileKeepsAWorkspace(t *testing.T) {
 		client.Exec(t, "id -un", mcptest.Args{"host": "labelled"}).Prints(t, host.Account.Name+"\n")
 		client.Call(t, "ssh_hosts", nil).OK(t, `passed over, with no effect: "container", "env", "sudo"`, `bad is broken: sudo_user "-x"`)
 	}
+}
+
+func TestWorkspaceSetupIsJudgedWhereAndWheneverItRuns(t *testing.T) {
+	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsIsolation)
+	log := fixtures.Dir(t) + "/audit.jsonl"
+	r := newExecRig(t, fixtures.HostOptions{}, "SSH_MCP_AUDIT_LOG="+log)
+	junk, precious := r.Account.WriteFile(t, "p/build/junk", "", 0o644), r.Account.WriteFile(t, "precious", "", 0o644)
+	openWorkspace(t, r.Client, mcptest.Args{"cwd": "p", "setup": "cd build"}).OK(t)
+	r.Exec(t, "rm -rf *", inApp, mcptest.Args{"cwd": "~"}).Ended(t, "blocked")
+	r.Exec(t, "rm -rf *", inApp, mcptest.Args{"cwd": ".."}).Ended(t, "blocked")
+	r.Exec(t, "rm -rf *", inApp).Prints(t, "")
+	if fixtures.Exists(junk) || !fixtures.Exists(precious) {
+		t.Error("the wrong folder was emptied")
+	}
+	openWorkspace(t, r.Client, mcptest.Args{"name": "below", "host": "app", "cwd": "build"}).Failed(t, "setup failed")
+
+	r.Call(t, "ssh_diagnose", inApp).OK(t)
+	r.Call(t, "ssh_multi_exec", mcptest.Args{"hosts": "app", "command": "true"}).OK(t)
+	for line := range strings.Lines(fixtures.ReadFile(t, log)) {
+		mcptest.Lacks(t, regexp.MustCompile(`"arguments":\{[^}]*`).ReplaceAllString(line, ""), `"host":"app"`)
+	}
+
+	ruled := mcptest.Start(t, mcptest.Options{Config: r.Config, Env: []string{
+		"SSH_MCP_TOOLS=all,ssh_terminal", "SSH_MCP_COMMAND_BLACKLIST=^touch", policyProfiles(t, `"setup": "touch ran"`),
+	}})
+	ruled.Call(t, "ssh_terminal", mcptest.Args{"action": "open", "host": fixtures.Alias}).Failed(t, "/^touch/")
+	r.wantNotRun(t)
+}
+
+func TestWorkspaceSetupKeepsItsTrapAndValidateItsFolder(t *testing.T) {
+	t.Parallel()
+	r := newExecRig(t, fixtures.HostOptions{})
+	r.Account.WriteFile(t, "p/check", "#!/bin/sh\ngrep -q two \"$1\"\n", 0o755)
+	r.Account.WriteFile(t, "p/f", "one\n", 0o644)
+	r.Account.WriteFile(t, "p/.git/HEAD", "ref: refs/heads/private\n", 0o644)
+	setup := `trap 'echo >>ended' EXIT; test ! -e slow || sleep 600`
+	openWorkspace(t, r.Client, mcptest.Args{"cwd": "p", "setup": setup}).OK(t, "private")
+	r.Exec(t, "wc -l <ended", inApp).Prints(t, "1\n")
+	edit := mcptest.Args{"host": "app", "path": "f", "old_string": "one", "new_string": "two", "validate": "./check %s"}
+	r.Call(t, "ssh_edit_file", edit).OK(t, "+two")
+	r.Account.WriteFile(t, "p/slow", "", 0o644)
+	r.Exec(t, "true", inApp, mcptest.Args{"timeout": 3000}).Failed(t, "setup, which comes before the command, timed out")
+
+	rules := policyProfiles(t, `"pathSecurity": {"deniedPaths": ["`+r.Account.Path("p")+`"]}`)
+	confined := mcptest.Start(t, mcptest.Options{Config: r.Config, Env: []string{rules}})
+	mcptest.Lacks(t, openWorkspace(t, confined, mcptest.Args{"cwd": "p"}).OK(t).Text, "private")
 }

@@ -85,7 +85,8 @@ elif git_will_do; then
 	say engine git
 	say names
 	if [ "$no_ignore" ]; then standard=--no-exclude-standard; else standard=--exclude-standard; fi
-	run_git grep --no-index "$standard" --no-color -I -l -z -E ${fold:+-i} -e "$pattern"
+	# With -I it would leave out the text files that .gitattributes marks as binary.
+	run_git grep --no-index "$standard" --no-color -l -z -E ${fold:+-i} -e "$pattern"
 	ended $? 1
 else
 	[ "$pattern" ] || fail 'the pattern is not ASCII, and the only shell of the host cannot hold it'

@@ -110,7 +110,7 @@ run_validator() {
 	while [ "$validate" != "${validate#*%s}" ]; do
 		command=$command${validate%%%s*}$operand validate=${validate#*%s}
 	done
-	(unset LC_ALL && exec "${_mcp_sh:-sh}" -c "$command$validate" sh "$new" </dev/null >&2 6<&-) ||
+	(cd "$validate_in" && unset LC_ALL && exec "${_mcp_sh:-sh}" -c "$command$validate" sh "$new" </dev/null >&2 6<&-) ||
 		{ echo "[exit code: $?]" >&2 && fail invalid; }
 }
 

@@ -184,8 +184,9 @@ type putInputs struct {
 	newMode    string `sh:"new_mode"`
 	executable bool   `sh:"executable"`
 	time       string `sh:"time"`
-	// validate is a command that must accept the content.
+	// validate is a command that must accept the content, and validateIn its working directory.
 	validate    string `sh:"validate"`
+	validateIn  string `sh:"validate_in"`
 	dryRun      bool   `sh:"dry_run"`
 	lockSeconds int    `sh:"lock_wait"`
 }

@@ -67,6 +67,9 @@ func (f *shellFS) putInputs(w Write, identity string) putInputs {
 		// The script's own quotes take the place of those around %s.
 		validate: strings.NewReplacer(`"%s"`, "%s", `'%s'`, "%s").Replace(w.Validate),
 	}
+	if in.validateIn = "."; f.host.Place().Base != "" {
+		in.validateIn, _ = f.host.Abs(".")
+	}
 	if w.Origin != nil {
 		in.newMode, in.executable = octal(w.Origin.Mode), w.Origin.Mode&0o100 != 0
 		in.time = w.Origin.Modified.UTC().Format("200601021504.05")

@@ -22,12 +22,16 @@ type Tail struct {
 	Pattern string
 	// Cursor, from an earlier result, asks for only what was written since.
 	Cursor string
+	// OwnCursor says that Cursor came from this same request, so it is right even if all of its files have gone.
+	OwnCursor bool
 }
 
 // Tailed is the end of one log.
 type Tailed struct {
 	Log
 	Lines [][]byte
+	// Gap is set if lines that were written since the cursor may be missing, after a rotation.
+	Gap bool
 }
 
 // Tails is the answer to a [Tail].
@@ -57,6 +61,10 @@ func (t Tail) Read(ctx context.Context, host *run.Host) (Tails, error) {
 	wanted, _ := pattern.Parse(t.Pattern, true)
 	first := &shortener{pattern: wanted, width: lineWidth(0, 0)}
 	tails, err := t.readListed(ctx, host, found, positions, first)
+	if renamed := t.afterRenames(found.names, positions, tails.Cursor); err == nil && renamed != nil {
+		positions = renamed
+		tails, err = t.readListed(ctx, host, found, positions, first)
+	}
 	if second := first.wider(); err == nil && second != nil {
 		// If this fails, the first answer stands, in which each line says that it was cut before its match.
 		again, err := t.readListed(ctx, host, found, positions, second)
@@ -79,12 +87,20 @@ func (t Tail) readListed(
 	if err != nil {
 		return Tails{}, err
 	}
-	tails, next := Tails{Notes: slices.Clone(found.notes)}, cursor{}
+	tails, next, rotated := Tails{Notes: slices.Clone(found.notes)}, cursor{}, map[string]bool{}
+	for _, report := range reports {
+		name, _ := report.records.First("rotated")
+		rotated[name] = true
+	}
 	for i, report := range reports {
 		if err := t.admitRotated(ctx, &report); err != nil {
 			return Tails{}, err
 		}
 		tailed, position, notes := t.parse(report, positions[i], short)
+		// What is new in it has been read as the rest of the log that it was.
+		if rotated[report.Name] {
+			tailed.Lines, tailed.Gap, notes = nil, false, nil
+		}
 		tails.Logs, tails.Notes = append(tails.Logs, tailed), append(tails.Notes, notes...)
 		if position != "" {
 			next[cursorKey(t.kind(), report.Name)] = position
@@ -109,10 +125,32 @@ func (t Tail) positions(names []string) ([]string, error) {
 		position, found := old[cursorKey(t.kind(), name)]
 		positions[i], known = cmp.Or(position, startOfFile), known || found
 	}
-	if !known {
+	if !known && !t.OwnCursor {
 		return nil, errors.New("the cursor is from other logs than these. Name the same ones, or leave it out to start from the last lines")
 	}
 	return positions, nil
+}
+
+// afterRenames returns the positions with those of the files that the old cursor has under another name, as their inodes
+// in the next one show. It returns nil if there is no such file.
+func (t Tail) afterRenames(names, positions []string, next string) (renamed []string) {
+	old, _ := parseCursor(t.Cursor, t.kind())
+	now, _ := parseCursor(next, t.kind())
+	inodeOf := func(position string) string { return strings.SplitN(position, ".", 2)[0] }
+	for i, name := range names {
+		for key, position := range old {
+			// Where both names go on, the log that was rotated leads to its rest by itself.
+			followed := positions[i] != startOfFile && now[key] != ""
+			if followed || inodeOf(position) != inodeOf(now[cursorKey(t.kind(), name)]) {
+				continue
+			}
+			if renamed == nil {
+				renamed = slices.Clone(positions)
+			}
+			renamed[i] = position
+		}
+	}
+	return renamed
 }
 
 // admitRotated discards a report that followed rotation into a file which must not be read.
@@ -143,10 +181,12 @@ func (t Tail) parse(r report, old string, short *shortener) (tailed Tailed, posi
 		case "rotated":
 			notes = append(notes, fmt.Sprintf("%s was rotated; the rest of %s comes first.", r.Name, record.Body))
 		case "passed-over":
+			tailed.Gap = true
 			notes = append(notes, fmt.Sprintf("%s was written in between and is not shown.", record.Body))
 		case "generated":
 			notes = append(notes, r.Name+" is made anew each time it is read, so these are its last lines, new or not.")
 		case "replaced":
+			tailed.Gap = true
 			notes = append(notes, r.Name+" was emptied or replaced, and no rotated copy was found. It is read from its start; lines written just before that may be missing.")
 		}
 	}

@@ -144,10 +144,12 @@ func (f frame) setupLine() string {
 }
 
 // runSetup returns the statements that run the setup line and end the shell if it fails. The trap also reports a line
-// that exits, and the redirections end with the braces, so the line can neither read the input nor divert a marker.
+// that exits, and is not taken off, since by then it may be one that the line has set. The redirections end with the
+// braces, so the line can neither read the input nor divert a marker.
 func (f frame) runSetup() string {
-	return `_mcp_l=$_mcp_setup; unset _mcp_setup; trap ` + shell.Quote(f.unready()) + ` EXIT; ` +
-		`{ eval "$_mcp_l"; } </dev/null >&2 2>&1 || exit; trap - EXIT; unset _mcp_l; `
+	return `_mcp_l=$_mcp_setup; unset _mcp_setup; trap ` + shell.Quote(`[ -z "${_mcp_l-}" ] || `+f.unready()) + ` EXIT; ` +
+		`{ eval "$_mcp_l"; } </dev/null >&2 2>&1 || { _mcp_s=$?; unset _mcp_l; ` + f.unready() + `; exit $_mcp_s; }; ` +
+		`unset _mcp_l; `
 }
 
 // parcels returns the variables in which cwd and env wait for sh, and the statements with which sh takes them.

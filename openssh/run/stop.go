@@ -58,6 +58,9 @@ func (x *exchange) interrupt(work context.Context) (Result, error) {
 	x.stop()
 	result := Result{Outcome: outcome}
 	account := "the command " + happened
+	if x.cmd.Setup != "" && !x.saw(markStart) {
+		account = "setup, which comes before the command, " + happened
+	}
 	switch {
 	case x.saw(markStopped) && x.saw(markEnd):
 		result.Signal = x.seen[markStopped].value(0)

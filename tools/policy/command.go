@@ -27,6 +27,8 @@ type Command struct {
 	SudoUser string
 	// Setup is a line that runs first in the same shell. The lists judge it as a command of its own.
 	Setup string
+	// SetupCwd is the folder in which Setup starts. Where Cwd is another, the command goes there after it.
+	SetupCwd string
 }
 
 // sudo returns the words by which the lists see the command's sudo.
@@ -82,10 +84,20 @@ func (c Command) Guard() guard.Verdict {
 }
 
 func (c Command) trace() (script.Trace, error) {
-	// What the setup defines, and where it goes, holds for the command.
-	return script.Follow(script.Input{
-		Text: strings.TrimPrefix(c.Setup+"\n"+c.Text, "\n"), Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin,
-	})
+	in := script.Input{Text: c.Text, Dir: c.Cwd, Env: c.Env, Stdin: c.Stdin}
+	if c.Setup == "" {
+		return script.Follow(in)
+	}
+	// What the setup defines holds for the command. So does where it goes, unless the command has a folder of its own.
+	switch {
+	case c.Cwd == c.SetupCwd:
+	case strings.HasPrefix(c.Cwd, "/"):
+		in.Text = "cd " + shell.Quote(c.Cwd) + "\n" + in.Text
+	default:
+		in.Text = "cd ~/" + shell.Quote("./"+strings.TrimPrefix(c.Cwd, "~")) + "\n" + in.Text
+	}
+	in.Text, in.Dir = c.Setup+"\n"+in.Text, c.SetupCwd
+	return script.Follow(in)
 }
 
 // prefix is what the lists see ahead of the command: sudo, then the

@@ -103,6 +103,9 @@ type Placed interface {
 	FinalPlace(place run.Place) run.Place
 }
 
+// StartsShell is an input that runs the setup of its place even where it has no command.
+type StartsShell interface{ StartsShell() }
+
 // Millis is a time as calls give it.
 type Millis int64
 

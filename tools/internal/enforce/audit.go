@@ -14,6 +14,7 @@ import (
 	"ssh-mcp/internal/panics"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/audit"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/policy"
 	"ssh-mcp/tools/schema"
 )
@@ -116,7 +117,11 @@ func (p *Permit) hostNames() string {
 	input := reflect.ValueOf(p.request.Input).Elem()
 	for _, field := range schema.Fields(input.Type()) {
 		if field.Name == "host" || field.Name == "profile" {
-			names = []string{cmp.Or(strings.Join(names, ", "), input.FieldByIndex(field.Index).String())}
+			name := input.FieldByIndex(field.Index).String()
+			if w, found, _ := p.workspaceOf(args.Target{Host: name}); found {
+				name = w.Host()
+			}
+			names = []string{cmp.Or(strings.Join(names, ", "), name)}
 		}
 	}
 	return strings.Join(names, ", ")

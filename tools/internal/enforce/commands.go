@@ -43,22 +43,31 @@ func (p *Permit) block(index int, refusal error) error {
 
 // commandsAt returns the input's commands as they would run at a destination, which may be nil.
 func (p *Permit) commandsAt(d *Destination) (commands []policy.Command) {
-	if len(p.texts) == 0 {
+	place, texts := p.PlaceAt(d), p.texts
+	if len(texts) == 0 && place.Setup != "" && p.runsSetupAlone(d) {
+		texts = []string{place.Setup}
+	}
+	if len(texts) == 0 {
 		return nil
 	}
-	place := p.PlaceAt(d)
 	shared := policy.Command{
-		Cwd: place.WorkingDir(), Env: place.Env, Sudo: place.UsesSudo(), SudoUser: place.User,
+		Cwd: place.WorkingDir(), SetupCwd: place.Base, Env: place.Env, Sudo: place.UsesSudo(), SudoUser: place.User,
 		Stdin: cmp.Or(p.declared(schema.RoleStdin)...), Shell: cmp.Or(p.declared(schema.RoleShell)...),
 	}
-	for _, shared.Text = range p.texts {
-		// A workspace that is being opened has its setup for its command.
+	for _, shared.Text = range texts {
+		// A workspace or a terminal that is being opened has its setup for its command.
 		if shared.Setup = place.Setup; shared.Setup == shared.Text {
 			shared.Setup = ""
 		}
 		commands = append(commands, shared)
 	}
 	return commands
+}
+
+// runsSetupAlone reports whether the call runs the setup of d's workspace or profile even with no command of its own.
+func (p *Permit) runsSetupAlone(d *Destination) bool {
+	_, starts := p.request.Input.(args.StartsShell)
+	return starts && d != nil && !p.rules.ReadOnly && (d.profile == nil || !d.profile.ReadOnly)
 }
 
 // checkCommands applies lists to all commands of the call, as the host will get them. check is a method of the call's

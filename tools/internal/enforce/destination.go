@@ -37,6 +37,9 @@ func (d *Destination) RealName() string { return d.realName }
 // Container returns the one that its workspace or profile names, or "".
 func (d *Destination) Container() string { return d.place.Container }
 
+// HasPathRules reports whether its profile limits the files that calls may touch.
+func (d *Destination) HasPathRules() bool { return d.profile != nil && d.profile.Paths.Set() }
+
 // Target returns where ssh is to log in, and as whom.
 func (d *Destination) Target() openssh.Target { return d.ssh }
 

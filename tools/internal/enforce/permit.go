@@ -82,8 +82,8 @@ func (p *Permit) admit(ctx context.Context) error {
 	return p.askAboutCommands(ctx)
 }
 
-// RunsCommands reports whether the rules have admitted commands of the caller's for this call.
-func (p *Permit) RunsCommands() bool { return len(p.texts) > 0 }
+// RunsCommands reports whether the rules have admitted a command or a setup for this call.
+func (p *Permit) RunsCommands() bool { return len(p.commands) > 0 }
 
 // readsOnly reports whether the call can change nothing, here or on a host.
 func (p *Permit) readsOnly() bool {

@@ -76,7 +76,7 @@ func (t *Tally) audited() []audit.Command {
 		entry := g.entry()
 		for _, index := range g.members {
 			commands[index] = audit.Command{
-				Host: t.hosts[index].name, Outcome: string(entry.Outcome), ExitCode: entry.ExitCode,
+				Host: t.hosts[index].realName, Outcome: string(entry.Outcome), ExitCode: entry.ExitCode,
 			}
 		}
 	}

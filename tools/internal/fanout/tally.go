@@ -100,15 +100,15 @@ type Tally struct {
 
 // member is one of a tally's hosts.
 type member struct {
-	// name is as the call spelt it, and alias as ssh is given it.
-	name, alias string
+	// name is as the call spelt it, realName that of a workspace's host, and alias as ssh is given it.
+	name, realName, alias string
 }
 
 // NewTally returns an empty tally of the call's fleet. It must be closed.
 func NewTally(c *call.Call) *Tally {
 	t := &Tally{call: c, report: c.Spool().Open(), groups: map[verdict]*group{}}
 	for _, d := range c.Fleet {
-		t.hosts = append(t.hosts, member{d.Name(), d.Target().Host})
+		t.hosts = append(t.hosts, member{d.Name(), d.RealName(), d.Target().Host})
 	}
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,13 +57,18 @@ var findOrders = map[string]func(a, b files.Entry) int{
 	"time": func(a, b files.Entry) int { return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(a.Name, b.Name)) },
 }
 
+// alternatives finds braces such as those of *.{py,js}, which the host's find would take literally.
+var alternatives = regexp.MustCompile(`\{[^{}]*,[^{}]*\}`)
+
 func (in *findInput) query() (files.Query, error) {
 	query := files.Query{Name: in.Name, Newer: in.Newer, Order: findOrders[in.Sort]}
 	query.Kind = map[string]files.Kind{"f": files.File, "d": files.Dir, "l": files.Link}[in.Type]
 	if in.Maxdepth != nil {
 		query.Depth = max(*in.Maxdepth, 1)
 	}
-	if strings.Contains(in.Name, "/") {
+	if !strings.Contains(in.Name, "/") && alternatives.MatchString(in.Name) {
+		query.Path, query.Name = "**/"+in.Name, ""
+	} else if strings.Contains(in.Name, "/") {
 		query.Path, query.Name = strings.TrimPrefix(in.Name, "./"), path.Base(in.Name)
 		if path.IsAbs(in.Name) || !doublestar.ValidatePattern(in.Name) {
 			return query, fmt.Errorf("name %q is no pattern for a path below path, such as src/**/*.py", in.Name)

@@ -90,6 +90,9 @@ func grep(ctx context.Context, c *call.Call, in *grepInput) (*grepResult, error)
 	if result.Matches == 0 && strings.Contains(in.Pattern, `\|`) && !in.Fixed {
 		c.Note(`\| matches the sign itself. For "or", write | alone.`)
 	}
+	if result.Matches == 0 && !in.NoIgnore && found.Engine != "" {
+		c.Note("no_ignore also searches what .gitignore names.")
+	}
 	return result, nil
 }
 

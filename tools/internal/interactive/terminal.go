@@ -58,6 +58,9 @@ func (in *terminalInput) SSHTarget() args.Target { return args.Target(in.Optiona
 // NeedsHost implements [args.SometimesTargeted].
 func (in *terminalInput) NeedsHost() bool { return in.Action == "open" }
 
+// StartsShell implements [args.StartsShell].
+func (*terminalInput) StartsShell() {}
+
 // CallLimits gives a login its usual time: a short timeout is meant for the output.
 func (in *terminalInput) CallLimits() args.Limits {
 	return args.Limits{Sudo: in.Sudo, Timeout: max(in.Timeout, args.Millis(args.DefaultTimeout.Milliseconds()))}
@@ -217,6 +220,9 @@ func connectForTerminal(ctx context.Context, c *call.Call, command string) (term
 		return terminalStart{}, err
 	}
 	start := terminalStart{conn: host.Conn, command: command, argument: command}
+	if host.Place().Container != "" {
+		c.Note("Closing this terminal will not stop what runs in the container: end that first.")
+	}
 	if !atLogin {
 		start.argument, start.greet, err = host.Interactive(command)
 	}

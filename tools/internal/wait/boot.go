@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,13 +61,28 @@ func watchBoot(ctx context.Context, c *call.Call, untilDown bool) (look, error) 
 		ctx, cancel := context.WithTimeout(ctx, min(max(patience, leastLook), bootLook))
 		defer cancel()
 		seen, err := w.look(ctx)
-		if _, down := errors.AsType[blindError](err); down && untilDown {
-			return sight{evidence: "the host does not answer: " + err.Error()}, nil
+		if blind, isBlind := errors.AsType[blindError](err); isBlind && untilDown {
+			return w.sightOfFailure(blind.error)
 		}
 		seen.holds = seen.holds || untilDown
 		return seen, err
 	}, nil
 }
+
+// sightOfFailure tells a host that is down from one that refuses the login, and from a name that never led to one.
+func (w *bootWatch) sightOfFailure(err error) (sight, error) {
+	failure, _ := errors.AsType[*openssh.Error](err)
+	switch {
+	case openssh.IsRejection(err):
+		return sight{holds: true, evidence: "the host answers, and refuses the login: " + err.Error()}, nil
+	case w.before == "" && failure != nil && slices.Contains(ownFaults, failure.Cause):
+		return sight{}, err
+	}
+	return sight{evidence: "the host does not answer: " + err.Error()}, nil
+}
+
+// ownFaults say nothing about a host.
+var ownFaults = []openssh.Cause{openssh.CauseUnresolved, openssh.CauseConfig, openssh.CauseProxyMissing}
 
 func (w *bootWatch) look(ctx context.Context) (sight, error) {
 	w.notBefore = time.Now().Add(bootPause)

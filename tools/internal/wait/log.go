@@ -27,6 +27,8 @@ type logWatch struct {
 	// next is the cursor to move on to once it is old enough.
 	next   string
 	nextAt time.Time
+	// gap names a log that lost lines to a rotation which could not be followed.
+	gap string
 }
 
 func watchLog(ctx context.Context, host *run.Host, tail logs.Tail) (look, error) {
@@ -72,6 +74,9 @@ func (w *logWatch) look(ctx context.Context, _ time.Duration) (sight, error) {
 	var found [][]byte
 	for _, log := range tails.Logs {
 		found = append(found, log.Lines...)
+		if log.Gap {
+			w.gap = log.Name
+		}
 	}
 	if time.Since(w.nextAt) > overlap && tails.Cursor != "" {
 		if w.next != "" {
@@ -80,10 +85,13 @@ func (w *logWatch) look(ctx context.Context, _ time.Duration) (sight, error) {
 		w.next, w.nextAt = tails.Cursor, time.Now()
 	}
 	seen := sight{holds: len(found) > 0, evidence: "no new line matches", cursor: tails.Cursor}
-	if seen.holds {
+	switch seen.partial = len(missing) > 0 || w.gap != ""; {
+	case seen.holds:
 		seen.evidence = string(bytes.Join(found[max(0, len(found)-shownLines):], []byte("\n")))
-	} else if len(missing) > 0 {
+	case len(missing) > 0:
 		seen.evidence += "; there is no " + strings.Join(missing, ", ")
+	case w.gap != "":
+		seen.evidence += "; but " + w.gap + " was rotated, and some of its lines could not be read"
 	}
 	return seen, nil
 }

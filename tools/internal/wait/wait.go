@@ -52,6 +52,8 @@ func (in *input) CheckArguments() error {
 		return errors.New("unit and cursor go with pattern, the line to wait for")
 	case given != 1:
 		return errors.New("give exactly one of port_open, path, pattern (with path, unit or container), command and reboot")
+	case in.Pattern == "" && strings.Contains(in.Path, "*"):
+		return errors.New("path takes a wildcard only with pattern. To wait for any of several files, give ls as command")
 	case in.Command != "":
 		return run.Command{Text: in.Command}.Validate()
 	}
@@ -103,6 +105,8 @@ type sight struct {
 	holds    bool
 	evidence string
 	cursor   string
+	// partial says that some of a log could not be read, so that its silence proves nothing.
+	partial bool
 }
 
 // look looks once, and may wait on the host for up to patience. A [blindError] is no reason to give up.
@@ -111,10 +115,13 @@ type look func(ctx context.Context, patience time.Duration) (sight, error)
 // blindError is a look that showed nothing either way, as when the link was lost.
 type blindError struct{ error }
 
-// blindIfCut turns the failure of a command whose link was lost, or that did not end in time, into a [blindError].
+// blindIfCut turns a failure into a [blindError] if the link was lost, the container is being restarted, or the command
+// did not end in time.
 func blindIfCut(outcome run.Outcome, err error) error {
 	_, unreachable := errors.AsType[*openssh.Error](err)
-	if err != nil && !openssh.IsRejection(err) && (unreachable || outcome == run.Unknown || outcome == run.TimedOut) {
+	_, stopped := errors.AsType[*run.ContainerError](err)
+	cut := unreachable || stopped || outcome == run.Unknown || outcome == run.TimedOut
+	if err != nil && cut && !openssh.IsRejection(err) {
 		return blindError{err}
 	}
 	return err
@@ -148,7 +155,7 @@ func wait(ctx context.Context, c *call.Call, in *input) (*result, error) {
 		case err != nil:
 			return nil, err
 		case awaitsSilence:
-			last.Evidence, last.Cursor, last.Met = seen.evidence, seen.cursor, final && !seen.holds
+			last.Evidence, last.Cursor, last.Met = seen.evidence, seen.cursor, final && !seen.holds && !seen.partial
 			final = final || seen.holds
 		default:
 			last.Evidence, last.Cursor, last.Met = seen.evidence, seen.cursor, seen.holds != in.Gone
@@ -171,6 +178,7 @@ func (in *input) prepare(ctx context.Context, c *call.Call) (look, error) {
 		return watchBoot(ctx, c, in.Gone)
 	}
 	tail := logs.Tail{Source: logs.Source{Unit: in.Unit}, Pattern: in.Pattern, Cursor: strings.TrimSpace(in.Cursor)}
+	tail.OwnCursor = tail.Cursor == ""
 	switch {
 	case in.Path != "":
 		tail.Paths = []string{in.Path}

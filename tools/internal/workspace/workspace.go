@@ -47,6 +47,9 @@ func (in *input) SSHTarget() args.Target { return args.Target(in.OptionalTarget)
 // NeedsHost implements [args.SometimesTargeted].
 func (in *input) NeedsHost() bool { return in.Action == "open" }
 
+// StartsShell implements [args.StartsShell].
+func (*input) StartsShell() {}
+
 func (in *input) CallLimits() args.Limits { return args.Limits{Sudo: in.Sudo, Timeout: in.Timeout} }
 
 // Place is the one to be named. Its cwd may be relative to that of a workspace which the call gives as its host.
@@ -131,6 +134,10 @@ func open(ctx context.Context, c *call.Call, name string) (*result, error) {
 	place, err := check(ctx, host, c.RunsCommands(), opened)
 	if err != nil {
 		return nil, fmt.Errorf("workspace %s was not opened: %w", name, err)
+	}
+	// The branch is the content of a file, which may lie above any allowed folder.
+	if c.Destination.HasPathRules() {
+		opened.GitBranch = ""
 	}
 	kept, replaced, err := c.KeepWorkspace(name, place)
 	if err != nil {

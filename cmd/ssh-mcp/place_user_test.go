@@ -32,7 +32,7 @@ func (r placeRig) exec(t *testing.T, command string, more ...mcptest.Args) mcpte
 
 // placeCases is what must hold at any place that is apart from the login.
 var placeCases = map[string]func(*testing.T, placeRig){
-	"commands": placeCommands, "stop": placeStop, "files": placeFiles, "jobs": placeJobs, "terminal": placeTerminal,
+	"commands": placeCommands, "stop": placeStop, "unread input": placeUnreadInput, "files": placeFiles, "jobs": placeJobs, "terminal": placeTerminal,
 }
 
 func (r placeRig) runCases(t *testing.T) {
@@ -58,11 +58,17 @@ func placeStop(t *testing.T, r placeRig) {
 		sleep := "sleep 1000." + strconv.Itoa(fixtures.FreePort())
 		more := mcptest.Args{"stdin": stdin}
 		maps.Copy(more, r.place)
-		result := r.timeOut(t, fmt.Sprintf("%s & echo started; %[1]s", sleep), more).Failed(t, "detach")
+		result := r.timeOut(t, fmt.Sprintf("(%s &); echo started; %[1]s", sleep), more).Failed(t, "detach")
 		if got := result.Ended(t, "timed_out"); got.Signal != "TERM" {
 			t.Errorf("the stop was not confirmed: %s", result.Text)
 		}
 		fixtures.Eventually(t, "the command to be gone", func() bool { return len(fixtures.Running(sleep)) == 0 })
+	}
+}
+
+func placeUnreadInput(t *testing.T, r placeRig) {
+	for range 3 {
+		r.exec(t, "echo done", mcptest.Args{"stdin": strings.Repeat("x", 500_000)}).Prints(t, "done\n")
 	}
 }
 

@@ -207,6 +207,9 @@ func (x *exchange) handle(ctx context.Context, m marker) {
 	case markEnd:
 		x.ends++
 		x.stdoutWhole = x.stdoutWhole || !m.onStderr
+		if x.drainsInput() {
+			_ = x.ch.Stdin.Close()
+		}
 	case markRaw, markReady:
 		x.advance(ctx)
 	case markAlone:

@@ -134,6 +134,10 @@ func quoteWords(words ...string) string {
 // hasWatcher reports whether stdin stays ours after the request, to carry a stop.
 func (f frame) hasWatcher() bool { return f.cmd.Stream == nil }
 
+// drainsInput reports whether the frame reads the input that its command left, until we close it. podman can lose the
+// end of the output if it has input that nobody took.
+func (f frame) drainsInput() bool { return f.host.inContainer() && !f.hasWatcher() && !f.cmd.TTY }
+
 // request runs launch, unless the host's clock is past startBy; then it waits for another request.
 //
 // The shell that reads it stays outside the command to report its status: it survives the TERM of a
@@ -163,6 +167,9 @@ func (f frame) request(launch string, startBy int64) string {
 		}
 		// An idle watcher dies of USR1. One that is stopping the command ignores it, and is waited for.
 		write(`kill -USR1 "$_mcp_w"; wait "$_mcp_w"; `)
+	}
+	if f.drainsInput() {
+		write("cat >/dev/null; ")
 	}
 	write("exit 0")
 	return asLine(line.String())

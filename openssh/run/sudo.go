@@ -155,7 +155,10 @@ func (f frame) passage() string {
 	switch {
 	case f.host.inContainer() && f.cmd.TTY:
 		next = "stty raw -echo; " + next
-	case f.how == entered && !f.host.inContainer():
+	case f.host.inContainer():
+		// A stop finds orphans by their process group, and crun starts no new one.
+		next = "kill -0 -$$ 2>/dev/null || ! command -v setsid >/dev/null || exec setsid sh -c " + shell.Quote(next) + "; " + next
+	case f.how == entered:
 		next = "cd 2>/dev/null || cd /; " + next
 	}
 	if f.how == entered && f.userOption() != "" {

@@ -34,6 +34,8 @@ type Run struct {
 	Stdin Word
 	// Reads and Writes are the files of its redirections.
 	Reads, Writes []Word
+	// Truncates are those of Writes that are emptied first, as by > and not by >>.
+	Truncates []Word
 	// Wraps says that it only starts the next Run.
 	Wraps bool
 	// Sudo says that it runs under sudo or the like.
@@ -187,9 +189,11 @@ func (t *tracer) redirections(list []*syntax.Redirect, run *Run, in *scope) {
 		case syntax.RdrIn:
 			run.Stdin, run.Reads = Word{Value: Unknown}, append(run.Reads, word)
 		case syntax.DplIn:
+		case syntax.AppOut, syntax.AppAll, syntax.RdrInOut:
+			run.Writes = append(run.Writes, word)
 		default:
 			if redirect.Op != syntax.DplOut || strings.Trim(word.Value, "0123456789-") != "" {
-				run.Writes = append(run.Writes, word)
+				run.Writes, run.Truncates = append(run.Writes, word), append(run.Truncates, word)
 			}
 		}
 	}

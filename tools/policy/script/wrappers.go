@@ -226,7 +226,7 @@ func (t *tracer) inner(word Word, in *scope) {
 // of the runs from first on.
 func (t *tracer) hide(first int, written string) {
 	for _, run := range t.Runs[first:] {
-		for _, words := range [][]Word{run.Words, run.Reads, run.Writes} {
+		for _, words := range [][]Word{run.Words, run.Reads, run.Writes, run.Truncates} {
 			t.spend(len(words))
 			for i := range words {
 				words[i].Text = written

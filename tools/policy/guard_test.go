@@ -64,6 +64,10 @@ func TestGuardSeesStdinAndEnv(t *testing.T) {
 		{policy.Command{Text: "rm -rf $D/*", Env: map[string]string{"D": "/tmp/build"}}, false},
 		{policy.Command{Text: `rm -rf "$D"`, Env: map[string]string{"D": "/home/marker"}}, true},
 		{policy.Command{Text: `sh -c "$C"`, Env: map[string]string{"C": "rm -rf /home/marker"}}, true},
+		{policy.Command{Text: "sh", Stdin: "ip link set marker down"}, true},
+		{policy.Command{Text: "sh", Stdin: "/marker/init.d/net.marker stop"}, true},
+		{policy.Command{Text: "sh", Stdin: "marker > /home/marker/.ssh/authorized_keys"}, true},
+		{policy.Command{Text: `rm -r "$D"`, Env: map[string]string{"D": "/var/lib/mysql/marker"}}, true},
 	} {
 		if reason := c.command.Guard().Destroys; (reason != "") != c.refused || strings.Contains(reason, "marker") {
 			t.Errorf("%+v: %q", c.command, reason)
@@ -81,6 +85,65 @@ func TestGuardWarnings(t *testing.T) {
 	} {
 		if verdict := (policy.Command{Text: text}).Guard(); verdict.Warning != want || verdict.Destroys != "" {
 			t.Errorf("%s: %+v", text, verdict)
+		}
+	}
+}
+
+func TestGuardWarnsOfFirewallChanges(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"denying traffic by default": {
+			"iptables -P INPUT DROP", "sudo ip6tables-nft --policy OUTPUT DROP", "ufw default deny incoming",
+			"nft 'add chain inet f in { type filter hook input priority 0; policy drop; }'",
+			"firewall-cmd --permanent --set-target=DROP",
+		},
+		"denying a port": {
+			"iptables -A INPUT -p tcp --dport 22 -j DROP", "iptables -I INPUT ! -s 10.0.0.0/8 -j REJECT",
+			"nft add rule inet filter input tcp dport 22 drop", "ufw deny ssh", "ufw insert 1 reject 22/tcp",
+			"ufw deny from 10.0.0.0/8 to any port 22", `firewall-cmd --add-rich-rule='rule service name="ssh" drop'`,
+		},
+		"removing firewall rules": {
+			"iptables -F", "iptables -D INPUT 3", "nft flush ruleset", "nft delete table inet filter", "ufw reset",
+			"ufw delete allow 22", "firewall-cmd --remove-service=ssh",
+		},
+		"loading firewall rules":       {"iptables-restore < rules.v4", "nft -f /etc/nftables.conf"},
+		"enabling a firewall":          {"ufw --force enable", "systemctl enable --now firewalld"},
+		"changing the firewall's zone": {"firewall-cmd --set-default-zone=drop"},
+	} {
+		for _, text := range texts {
+			verdict := policy.Command{Text: text}.Guard()
+			if !strings.HasPrefix(verdict.Warning, want) || !strings.Contains(verdict.Warning, "ssh_apply") ||
+				verdict.Destroys != "" {
+				t.Errorf("%s: %+v", text, verdict)
+			}
+		}
+	}
+}
+
+func TestGuardJudgesTypedText(t *testing.T) {
+	for text, refused := range map[string]bool{
+		"DROP DATABASE marker;\r":                     true,
+		"\\c postgres\rdrop\r  database marker;\r":    true,
+		"SELECT 'a'; /* b */ Drop Database `marker`":  true,
+		"-- it's old\nDROP DATABASE IF EXISTS marker": true,
+		"\x15drop database marker;":                   true,
+		"db.getSiblingDB('marker').dropDatabase()":    true,
+		"FLUSHALL\n":            true,
+		"rm authorized_keys\n":  true,
+		"systemctl stop sshd\n": true,
+
+		"SELECT 'a; DROP DATABASE marker';\n": false,
+		"-- DROP DATABASE marker;\n":          false,
+		"\\h DROP DATABASE\n":                 false,
+		"grep -i 'drop database' dump.sql\n":  false,
+		"DROP TABLE databases;\n":             false,
+		"FLUSH PRIVILEGES;\n":                 false,
+		"GET flushall\n":                      false,
+		"rm *\n":                              false,
+	} {
+		_, err := policy.GuardMarker.RuleTyping(text)
+		if (err != nil) != refused ||
+			refused && (!strings.Contains(err.Error(), "ssh_apply") || strings.Contains(err.Error(), "marker")) {
+			t.Errorf("%q: %v", text, err)
 		}
 	}
 }

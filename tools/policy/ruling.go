@@ -71,9 +71,13 @@ func (m GuardMode) Rule(command Command) (Ruling, error) {
 }
 
 // RuleTyping is Rule for text that is typed into a terminal. Its folder is unknown and nothing can be
-// looked up there, so only what is destructive by its text counts.
+// looked up there, so only what is destructive by its text counts. A shell or a database's prompt may read it.
 func (m GuardMode) RuleTyping(text string) (Ruling, error) {
-	why := Command{Text: strings.ReplaceAll(text, "\r", "\n"), Cwd: "/" + script.Something}.Guard().Destroys
+	lines := strings.ReplaceAll(text, "\r", "\n")
+	why := Command{Text: lines, Cwd: "/" + script.Something}.Guard().Destroys
+	if why == "" {
+		why = guard.AtPrompt(lines)
+	}
 	switch {
 	case why == "" || m == GuardOff:
 		return Ruling{}, nil
@@ -83,7 +87,7 @@ func (m GuardMode) RuleTyping(text string) (Ruling, error) {
 		return Ruling{Confirmed: true}, nil
 	}
 	return Ruling{}, &Refusal{RuleGuard, fmt.Sprintf(
-		"the guard blocked the input, and nothing was typed: %s.\nIf that is meant, or no shell reads it, call again with %q at its end. That part is not typed.", why, " "+guard.DestructiveMarker)}
+		"the guard blocked the input, and nothing was typed: %s.\nIf that is meant, or it is only text for an editor, call again with %q at its end. That part is not typed.", why, " "+guard.DestructiveMarker)}
 }
 
 // DestructiveRefusal refuses a command that lacks guard.DestructiveMarker.

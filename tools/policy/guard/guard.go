@@ -1,6 +1,6 @@
-// Package guard spots commands that cannot be undone, and commands that stop
-// whatever a lookup happens to find. It is for accidents: it reads only the
-// text, and someone who wants to get past it can.
+// Package guard spots commands that cannot be undone or that lock everyone out,
+// and commands that stop whatever a lookup happens to find. It is for accidents:
+// it reads only the text, and someone who wants to get past it can.
 package guard
 
 import (
@@ -33,9 +33,9 @@ func Judge(trace script.Trace) Verdict {
 		order   order
 	)
 	for _, run := range trace.Runs {
-		found := []string{overwritesDevice(run), verdict.removes(run), order.next(run)}
+		found := []string{overwritesDevice(run), verdict.removes(run), order.next(run), erasesFiles(run)}
 		if !asksForHelp(run) {
-			found = append(found, irreversible(run))
+			found = append(found, irreversible(run), locksOut(run))
 		}
 		if at := slices.IndexFunc(found, func(reason string) bool { return reason != "" }); at >= 0 &&
 			verdict.Destroys == "" {
@@ -81,6 +81,8 @@ func irreversible(run script.Run) string {
 	case script.Among(name, databaseClients) && says(run, dropDatabase), name == "dropdb",
 		script.Among(name, "mysqladmin mariadb-admin") && has(args, "drop"):
 		return name + " drops a database"
+	case name == "pg_dropcluster":
+		return losesData
 	case script.Among(name, "redis-cli valkey-cli") && flushes(run):
 		return name + " erases every key"
 	case name == "crontab" && script.HasFlag(script.Options(args, "-u"), "r"):
@@ -236,7 +238,7 @@ func warning(run script.Run) string {
 			}
 		}
 	}
-	return ""
+	return firewallWarning(run)
 }
 
 // says reports whether a client is given a statement, as an argument or on stdin.

@@ -60,25 +60,13 @@ func (v *Verdict) removes(run script.Run) string {
 	args := run.Args()
 	switch run.Name {
 	case "rm":
-		if script.HasFlag(args, "rR", "--recursive", "--recursiv", "--recurs", "--recur", "--rec") {
-			return v.removesTrees(run, script.Operands(args, ""))
+		if trees := removedTrees(run); trees != nil {
+			return v.removesTrees(run, trees)
 		}
 		known := slices.DeleteFunc(script.Operands(args, ""), func(target script.Word) bool { return !target.Known() })
 		return ruins(run, known, "empties")
-	case "find":
-		if find := script.ParseFind(args); !find.Narrowed &&
-			(find.Deletes || slices.ContainsFunc(find.Commands, deletesFiles)) {
-			return v.removesTrees(run, find.Roots)
-		}
-	case "rsync":
-		operands := script.Operands(args, "-e --rsh --exclude --include --filter -f --exclude-from")
-		deletes := script.HasFlag(args, "", "--delete", "--del", "--delete-before", "--delete-during", "--delete-after")
-		if deletes && len(operands) > 1 && strings.HasSuffix(operands[0].Value, "/") &&
-			!script.HasFlag(args, "n", "--dry-run") {
-			if target := operands[len(operands)-1]; target.Known() {
-				return v.removesTrees(run, []script.Word{target})
-			}
-		}
+	case "find", "rsync":
+		return v.removesTrees(run, removedTrees(run))
 	case "mv":
 		sources, _ := sourcesOf(run)
 		return ruins(run, sources, "moves")
@@ -88,6 +76,35 @@ func (v *Verdict) removes(run script.Run) string {
 		}
 	}
 	return ""
+}
+
+// removedTrees gives the targets that a run removes or empties with all that is below them.
+func removedTrees(run script.Run) []script.Word {
+	args := run.Args()
+	switch run.Name {
+	case "rm":
+		if script.HasFlag(args, "rR", "--recursive", "--recursiv", "--recurs", "--recur", "--rec") {
+			return script.Operands(args, "")
+		}
+	case "find":
+		if find := script.ParseFind(args); !find.Narrowed && findDeletes(find) {
+			return find.Roots
+		}
+	case "rsync":
+		operands := script.Operands(args, "-e --rsh --exclude --include --filter -f --exclude-from")
+		deletes := script.HasFlag(args, "", "--delete", "--del", "--delete-before", "--delete-during", "--delete-after")
+		if deletes && len(operands) > 1 && strings.HasSuffix(operands[0].Value, "/") &&
+			!script.HasFlag(args, "n", "--dry-run") {
+			if target := operands[len(operands)-1]; target.Known() {
+				return []script.Word{target}
+			}
+		}
+	}
+	return nil
+}
+
+func findDeletes(find script.Find) bool {
+	return find.Deletes || slices.ContainsFunc(find.Commands, deletesFiles)
 }
 
 func deletesFiles(command []script.Word) bool {

@@ -2,6 +2,10 @@ package openssh
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strings"
 
 	"ssh-mcp/openssh/internal/folders"
 	"ssh-mcp/openssh/internal/local"
@@ -44,4 +48,22 @@ func (c *Conn) Prove(ctx context.Context) (Proof, error) {
 	}
 	e.Note(evidence.HostKeyNotes()...)
 	return Proof{Key: sshlog.AcceptedKey(evidence.Log), MayForce: sshlog.MayBeForced(evidence.Log)}, nil
+}
+
+// LogInAfresh fails unless a login of its own, which no master shares, gets as far as running a command.
+func (c *Conn) LogInAfresh(ctx context.Context) error {
+	word := rand.Text()
+	ch, _, err := c.OpenAfresh(ctx, Spec{Command: "echo " + word})
+	if err != nil {
+		return err
+	}
+	defer ch.Close()
+	defer context.AfterFunc(ctx, ch.Close)()
+	_ = ch.Stdin.Close()
+	stdout, _ := io.ReadAll(io.LimitReader(ch.Stdout, sshlog.MaxRead))
+	if strings.Contains(string(stdout), word) {
+		return nil
+	}
+	said := strings.TrimSpace(string(stdout) + ch.leftoverStderr())
+	return fmt.Errorf("the login was accepted, but its command did not run. The host said: %.300q", said)
 }

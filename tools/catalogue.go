@@ -37,6 +37,8 @@ var catalogue = []catalogued{
 	{"files", files.GrepTool},
 	{"files", files.UploadTool},
 	{"files", files.DownloadTool},
+	{"files", files.ApplyTool},
+	{"files", files.UndoTool},
 	{"jobs", jobs.StatusTool},
 	{"jobs", jobs.OutputTool},
 	{"jobs", jobs.ListTool},

@@ -20,7 +20,7 @@ func TestEveryStringArgumentHasAFittingRole(t *testing.T) {
 		{regexp.MustCompile(`(?i)^(hosts?|profile|user(name)?|(private)?keyPath)$`), []schema.Role{schema.RoleTarget}},
 		{regexp.MustCompile(`(?i)^local_?path`), local},
 		{regexp.MustCompile(`(?i)path|file$|^newer$`), remote},
-		{regexp.MustCompile(`(?i)command|^(validate|setup)$`), []schema.Role{schema.RoleCommand}},
+		{regexp.MustCompile(`(?i)command|^(validate|setup|check|activate|verify|rollback)$`), []schema.Role{schema.RoleCommand}},
 		{regexp.MustCompile(`(?i)pass(word|phrase)|secret|token`), []schema.Role{schema.RoleSecret}},
 		{regexp.MustCompile(`(?i)content|_string$`), []schema.Role{schema.RoleContent}},
 		{regexp.MustCompile(`^(stdin|input|keys)$`), []schema.Role{schema.RoleStdin}},

@@ -38,7 +38,9 @@ type Settings struct {
 	VisibleHosts, VerbatimHosts policy.HostPatterns
 	// FilesBySFTP sends every file operation through the system's sftp.
 	FilesBySFTP bool
-	Policy      PolicySettings
+	// NoUndo keeps no old content and no record of a change.
+	NoUndo bool
+	Policy PolicySettings
 	// OneCall is set in a process that ends after one call, which has no use for a spare channel.
 	OneCall bool
 	Version string
@@ -78,7 +80,7 @@ func NewServer(settings Settings) (*Server, error) {
 	}
 	runner := call.NewRunner(call.Settings{
 		MaxOutput: cmp.Or(settings.MaxOutput, DefaultMaxOutput), MaxLines: settings.MaxLines,
-		FilesBySFTP: settings.FilesBySFTP, OneCall: settings.OneCall, Log: log,
+		FilesBySFTP: settings.FilesBySFTP, NoUndo: settings.NoUndo, OneCall: settings.OneCall, Log: log,
 	}, enforcer)
 	return &Server{settings: settings, enforcer: enforcer, runner: runner}, nil
 }

@@ -37,7 +37,7 @@ func TestCatalogueFitsItsContextBudget(t *testing.T) {
 	for _, budget := range []struct {
 		selection    string
 		tools, bytes int
-	}{{"", 36, 31000}, {"core", 9, 9500}} {
+	}{{"", 36, 31500}, {"core", 9, 11500}} {
 		var all []shown
 		for _, tool := range catalogueTools(t, budget.selection) {
 			all = append(all, shown{tool.Name, tool.Description, tool.InputSchema})

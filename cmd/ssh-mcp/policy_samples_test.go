@@ -45,16 +45,20 @@ func (w *policyWorld) policySamples() map[string][]mcptest.Args {
 		"ssh_read_file":  {{"path": file}, {"paths": []any{file, tree + "/inner.log"}}},
 		"ssh_write_file": {write, {"files": []any{write}}, {"path": file, "content": "more\n", "append": true}, {"path": file, "content": "x", "in_place": true}},
 		"ssh_edit_file":  {{"path": file, "old_string": "line", "new_string": "row", "validate": "test -f %s"}, {"path": file, "edits": []any{edit}}},
-		"ssh_ls":         {{"path": tree, "recursive": true}},
-		"ssh_stat":       {{"path": file, "checksum": true}},
-		"ssh_mkdir":      {{"path": policyRemote + "/new"}},
-		"ssh_find":       {{"path": tree}, {"path": tree, "newer": file}},
-		"ssh_grep":       {{"path": tree, "pattern": "line", "glob": []any{"*.log*"}}, {"path": file, "pattern": "line", "fixed": true}},
-		"ssh_wait":       {{"path": file, "timeout": 1}, {"path": file, "pattern": "line", "timeout": 1}, {"command": "true"}},
-		"ssh_workspace":  {{"action": "open", "name": "work", "setup": "true"}},
-		"ssh_upload":     {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree, "delete": true}},
-		"ssh_download":   {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree}},
-		"ssh_tail":       {{"path": file}, {"paths": []any{tree + "/*.log"}}, {"container": "app"}, {"unit": "app"}},
+		"ssh_apply": {
+			{"files": []any{write}}, {"files": []any{mcptest.Args{"path": file, "local_path": policyLocal + "/tree/inner.log"}}},
+			{"check": "true", "activate": "true", "verify": "true", "rollback": "true"},
+		},
+		"ssh_ls":        {{"path": tree, "recursive": true}},
+		"ssh_stat":      {{"path": file, "checksum": true}},
+		"ssh_mkdir":     {{"path": policyRemote + "/new"}},
+		"ssh_find":      {{"path": tree}, {"path": tree, "newer": file}},
+		"ssh_grep":      {{"path": tree, "pattern": "line", "glob": []any{"*.log*"}}, {"path": file, "pattern": "line", "fixed": true}},
+		"ssh_wait":      {{"path": file, "timeout": 1}, {"path": file, "pattern": "line", "timeout": 1}, {"command": "true"}},
+		"ssh_workspace": {{"action": "open", "name": "work", "setup": "true"}},
+		"ssh_upload":    {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree, "delete": true}},
+		"ssh_download":  {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree}},
+		"ssh_tail":      {{"path": file}, {"paths": []any{tree + "/*.log"}}, {"container": "app"}, {"unit": "app"}},
 		"ssh_log_search": {
 			{"path": file, "query": "line"}, {"path": tree, "query": "line", "recursive": true}, {"paths": []any{tree + "/*.log"}, "query": "line"},
 			{"container": "app", "query": "line"}, {"unit": "app", "query": "line"},
@@ -148,7 +152,8 @@ func (c policyCall) namesAHost() bool { return c.args["host"] != nil || c.args["
 
 // needsShell reports whether a call with paths on the host cannot go through SFTP. Add a new such tool here.
 func (c policyCall) needsShell() bool {
-	return c.args["validate"] != nil || c.schema.Properties["unit"] != nil || c.tool == "ssh_disk_breakdown" || c.tool == "ssh_grep"
+	return c.args["validate"] != nil || c.schema.Properties["unit"] != nil ||
+		slices.Contains([]string{"ssh_disk_breakdown", "ssh_grep", "ssh_apply"}, c.tool)
 }
 
 // calls returns the calls of every name that answers.

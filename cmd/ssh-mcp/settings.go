@@ -94,6 +94,11 @@ var generalSettings = []setting{
 		}
 		return nil
 	}},
+	{"SSH_MCP_UNDO", "on|off", "With off, no old content is kept for ssh_undo.", func(s *tools.Settings, value string) error {
+		on, err := parseSwitch(value)
+		s.NoUndo = !on
+		return err
+	}},
 	{"SSH_MCP_VISIBLE_HOSTS", "PATTERNS", "Hosts that must see each command in ssh's argument.", func(s *tools.Settings, value string) (err error) {
 		s.VisibleHosts, err = policy.ParseHostPatterns(value)
 		return err

@@ -37,6 +37,7 @@ var soakKinds = []soakKind{
 	{"read", 6, true, (*soakCall).readFile},
 	{"upload", 5, true, (*soakCall).upload},
 	{"download", 5, true, (*soakCall).download},
+	{"apply and undo", 5, true, (*soakCall).applyAndUndo},
 	{"racing edits", 4, true, (*soakCall).raceEdits},
 	{"racing appends", 2, true, (*soakCall).raceAppends},
 	{"racing conditional writes", 2, true, (*soakCall).raceToReplace},

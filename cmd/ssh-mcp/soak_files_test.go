@@ -1,10 +1,12 @@
 package main_test
 
 import (
+	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -174,4 +176,59 @@ func (c *soakCall) readFile() {
 		c.failf("it read %d bytes of %d", len(c.result.Text), len(content))
 	}
 	c.check(os.RemoveAll(filepath.Dir(root)))
+}
+
+// applyAndUndo changes three files, in one case of three with a command that fails, and takes back what was applied.
+func (c *soakCall) applyAndUndo() {
+	tree := soakTree{"a": c.content(100), "b/c": c.content(100_000), "b/d": c.content(5000)}
+	root, fails := c.plantOnHost(tree.aged()), c.random.IntN(3) == 0
+	var files []mcptest.Args
+	for name, content := range tree {
+		files = append(files, mcptest.Args{"path": filepath.Join(root, name), "content": content})
+	}
+	args := mcptest.Args{"files": files, "activate": "true", "rollback": "true"}
+	if fails {
+		args["activate"] = "false"
+	}
+	outcome, id := c.change("ssh_apply", args)
+	allowed := map[string][]soakTree{"applied": {tree}, "rolled_back": {tree.aged()}, "not_run": {tree.aged()}}[outcome]
+	if outcome == "applied" && fails {
+		c.failf("a change whose command failed is applied")
+	} else if outcome == "applied" {
+		outcome, _ = c.change("ssh_undo", mcptest.Args{"id": id})
+		allowed = map[string][]soakTree{"applied": {tree.aged()}, "rolled_back": {tree}, "not_run": {tree}}[outcome]
+	}
+	if outcome != "applied" && (outcome != "rolled_back" || !fails) && outcome != "cancelled" {
+		c.failUnlessFaulted()
+	}
+	if allowed == nil {
+		allowed = []soakTree{tree, tree.aged()}
+	}
+	c.atTheEnd(func() {
+		found := soakTree{}
+		for name := range tree {
+			content, _ := os.ReadFile(filepath.Join(root, name))
+			found[name] = string(content)
+		}
+		if !slices.ContainsFunc(allowed, func(want soakTree) bool { return maps.Equal(found, want) }) {
+			c.failf("after the outcome %q the files are %.12q", outcome, found)
+		}
+	})
+}
+
+// change sends an apply or an undo, which is sometimes cancelled.
+func (c *soakCall) change(tool string, args mcptest.Args) (outcome, id string) {
+	var cancelAfter time.Duration
+	if c.random.IntN(5) == 0 {
+		cancelAfter = upTo(c.random, 300*time.Millisecond)
+	}
+	if !c.send(tool, args, cancelAfter) {
+		return "cancelled", ""
+	}
+	var got changeOutcome
+	if c.result.Structured != nil {
+		c.check(json.Unmarshal(c.result.Structured, &got))
+	}
+	c.count(tool + " " + got.Outcome)
+	return got.Outcome, got.ID
 }

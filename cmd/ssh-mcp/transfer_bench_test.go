@@ -45,6 +45,30 @@ func BenchmarkSmallFile(b *testing.B) {
 	})
 }
 
+// It has no commands, whose time is the caller's own.
+func BenchmarkApply(b *testing.B) {
+	r, _ := transferBench(b, transferRoundTrip)
+	dir, turn := r.folder(b, filesTree{"one": "644 old", "two": "644 old"}), 0
+	fixtures.Comparison{Pause: transferPause, Theirs: func() { time.Sleep(4 * transferRoundTrip) }, Ours: func() {
+		turn++
+		content := strings.Repeat("fifteen letters\n", 64) + fmt.Sprint(turn)
+		files := append(newContent(dir+"/one", content), newContent(dir+"/two", content)...)
+		changeEnded(b, r.apply(b, mcptest.Args{"files": files}), "applied")
+	}}.Run(b)
+}
+
+func BenchmarkKeeping(b *testing.B) {
+	r, _ := transferBench(b, transferRoundTrip)
+	content := strings.Repeat("fifteen letters\n", 64)
+	path := r.Account.WriteFile(b, "file", content, 0o644)
+	write := func(undo bool) func() {
+		return func() {
+			r.call(b, "ssh_write_file", mcptest.Args{"path": path, "content": content, "undo": undo}).OK(b)
+		}
+	}
+	fixtures.Comparison{Pause: transferPause, Ours: write(true), Theirs: write(false)}.Run(b)
+}
+
 func BenchmarkLargeFile(b *testing.B) {
 	r, socket := transferBench(b, 0)
 	for i, w := range r.ways() {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/run"
 )
 
@@ -21,7 +22,8 @@ type access struct {
 	host    *run.Host
 	untimed bool
 	// note adds a note to the call's result. It is never nil.
-	note func(string)
+	note   func(string)
+	keeper *undo.Keeper
 	// noSum says why the host is not asked to hash.
 	noSum string
 	// lastSign is when work last made progress, in Unix nanoseconds.
@@ -29,7 +31,7 @@ type access struct {
 }
 
 func newAccess(host *run.Host, options Options) *access {
-	a := &access{host: host, untimed: options.Untimed, note: options.Note}
+	a := &access{host: host, untimed: options.Untimed, note: options.Note, keeper: options.Keeper}
 	if a.note == nil {
 		a.note = func(string) {}
 	}

@@ -1,6 +1,8 @@
 # The start of every script. records.go lists the tags, and refusal.go the words of fail.
 trap 'say exit' EXIT
-fail() { say fail "$1"; exit 1; }
+# A script about several paths sets $current, so that a failure names the one that it is about.
+current=''
+fail() { [ -z "$current" ] || say subject "$current"; say fail "$1"; exit 1; }
 # read_link LINK sets $led_to to the path that a symbolic link holds.
 read_link() {
 	led_to=$(readlink "$1" && echo .) || return

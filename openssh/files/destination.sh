@@ -1,5 +1,6 @@
 # The host's end of an upload of a tree into $path. The tree is staged inside it, or beside it if it is new.
-# The requests come from shell_destination.go. That of the commit defines tree_folders, check_tree and place_tree.
+# The requests come from shell_destination.go. That of the commit defines tree_folders, check_tree, keep_tree
+# and place_tree.
 dry_run=
 
 # begin_stage MODE MASK makes $stage/new, which stands for the destination. A new one gets that mode.
@@ -110,8 +111,15 @@ no_root() { if [ -e "$path" ] || [ -L "$path" ]; then fail appeared; fi; }
 
 # The files of a tree are not flushed: one by one that takes minutes, and all at once it takes the whole disk's.
 flush_tree() { :; }
-# Each is replaced by a rename, which leaves it old or new.
-keep_tree() { :; }
+forget_earlier_plan() { [ ! -e "$store/$change.change" ] || drop_record; }
+# keep_some NAME... copies files of the destination into the store. One tar is far quicker than a cp for each.
+keep_some() {
+	[ -n "$store" ] || return 0
+	copy=$store/$change$kept
+	[ -d "$copy" ] || mkdir -m 700 "$copy"
+	failed=$({ { tar -cf - "$@" || echo unreadable >&3; } | { cd "$copy" && tar -xpf - || echo full >&3; }; } 3>&1)
+	case $failed in *full*) give_up full ;; ?*) give_up unreadable ;; esac
+} 2>/dev/null
 lock_tree_target() { if [ "$folder" = "$path" ]; then lock_tree "$path"; else lock_folder "$folder"; fi; }
 
 if exists "$path"; then
@@ -122,6 +130,7 @@ else
 	folder=${path%/*} above=${path%/*}
 	until [ -d "$above/" ]; do above=${above%/*}; done
 	[ ! -g "$above/" ] || say setgid "$(stat -L "$flag" %g "$above/")"
+	[ -z "$store" ] || (cd -P "$above/" 2>/dev/null && say above && printf '%s\000%s' "$PWD" "${path#"$above"}")
 fi
 say end
 serve

@@ -21,6 +21,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/run"
 )
 
@@ -70,6 +71,8 @@ type Options struct {
 	// Note, if set, is told what the caller should know besides an operation's result, such as where an
 	// interrupted write left a backup. It may be told the same twice.
 	Note func(note string)
+	// Keeper, if set, makes writes and deletions keep what it takes to undo them.
+	Keeper *undo.Keeper
 }
 
 // Open picks the way to a host's files. It costs no round trip.
@@ -206,6 +209,8 @@ type Receipt struct {
 	// Unapplied names a mode or an owner that could not be set.
 	Unapplied []string
 	Notes     []string
+	// Replaced has the time of the file that was there, and is nil if there was none.
+	Replaced *Entry
 }
 
 // The failures that callers tell apart, beside [fs.ErrNotExist] and [fs.ErrPermission].

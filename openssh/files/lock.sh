@@ -7,23 +7,9 @@
 # A claim's name ends in -KIND-MACHINE-START-PID. START tells a process from a later one with the same id.
 claim_prefix=.ssh-mcp-000000000000-lock claimant='' deadline=''
 
-# start_of PID sets $start, which is empty if no such process can be seen or it has ended.
-start_of() {
-	start=
-	if [ -e /proc/$$/stat ]; then
-		read -r start <"/proc/$1/stat" || return 0
-		# After the program's name come the state and numbers.
-		start=${start##*\) }
-		word 20 "$start"
-		case $start in [ZX]' '*) start= ;; *) start=${boot%%-*}.$word ;; esac
-	else
-		start=$(TZ=UTC0 ps -o lstart= -p "$1" | tr -cd 0-9)
-	fi
-} 2>/dev/null
-
 name_claimant() {
-	boot='' machine=''
-	read -r boot </proc/sys/kernel/random/boot_id
+	machine=''
+	read_boot
 	read -r machine </proc/sys/kernel/hostname || machine=$(uname -n)
 	case $machine in */*) machine=${machine##*/} ;; esac
 	start_of $$
@@ -51,8 +37,8 @@ sees_all() { start_of 1 && [ -n "$start" ]; }
 # look_in FOLDER KIND sets $rival to a living claim there, and $yield if that one is to go first.
 look_in() {
 	for other in "$1/$claim_prefix-$2"-*; do
-		# Our own claim may come up under another spelling of its folder.
-		if [ ! -f "$other" ] || [ "${other##*/}" = "${claim##*/}" ]; then continue; fi
+		# Our own claims come up too, perhaps under another spelling of their folder.
+		if [ ! -f "$other" ] || [ "${other%-"$claimant"}" != "$other" ]; then continue; fi
 		if is_alive "$other" "$2"; then
 			rival=$other
 			[ "$pid" -gt $$ ] || yield=yes
@@ -76,11 +62,14 @@ take() {
 		"$3"
 		[ -n "$rival" ] || return 0
 		[ -z "$yield" ] || rm -f "$claim"
-		now=$(date +%s) || now=$((${now:-0} + 1))
-		deadline=${deadline:-$((now + lock_wait))}
-		[ "$now" -le "$deadline" ] || { say rival "$rival" && fail locked; }
-		sleep 0.02 2>/dev/null || sleep 1
+		wait_for_rival
 	done
+}
+wait_for_rival() {
+	now=$(date +%s) || now=$((${now:-0} + 1))
+	deadline=${deadline:-$((now + lock_wait))}
+	[ "$now" -le "$deadline" ] || { say rival "$rival" && fail locked; }
+	sleep 0.02 2>/dev/null || sleep 1
 }
 
 look_in_folder() { look_in "$1" folder; look_in "$1" tree; }

@@ -10,23 +10,6 @@ else
 fi
 new=$stage/part
 
-# describe FILE sets $bits, the permissions, $ids, $links and $inode.
-describe() {
-	if [ "$flag" = -f ]; then facts=%Xp/%u:%g/%l/%d.%i; else facts=%f/%u:%g/%h/%d.%i; fi
-	facts=$(stat "$flag" "$facts" "$1") || exit
-	bits=$((0x${facts%%/*} & 0xfff)) inode=${facts##*/} facts=${facts#*/}
-	ids=${facts%%/*} facts=${facts#*/}
-	links=${facts%/*}
-}
-
-# hash_of FILE sets $got.
-hash_of() {
-	say hash
-	got=$(digest <"$1")
-	got=${got%% *}
-	say words
-	[ ${#got} -eq 64 ]
-}
 if [ -n "$sum" ] && hash_of "$new" && [ "$got" = "$sum" ]; then
 	say verified
 else
@@ -52,32 +35,18 @@ adjust() {
 	[ -z "$owner" ] || try owner chown "$owner" "$1"
 	[ -z "$mode" ] || try mode chmod "$mode" "$1"
 }
-# Gives the staged file the attributes of the target, which has been described.
-inherit() {
-	old_bits=$bits old_ids=$ids
-	if copies_attributes; then
-		copy_attributes "$target" "$new"
-	elif [ "$flag" = -f ] && cp -p "$target" "$stage/twin" 2>/dev/null && cat "$new" 2>/dev/null >"$stage/twin"; then
-		flush "$stage/twin" && mv -f "$stage/twin" "$new" || exit
-	fi
-	describe "$new"
-	if [ "$bits $ids" != "$old_bits $old_ids" ]; then
-		[ "$ids" = "$old_ids" ] || { [ -n "$owner" ] && chown "$owner" "$new" 2>/dev/null; } ||
-			chown "$old_ids" "$new" 2>/dev/null || fail owner
-		chmod "$(printf %o "$old_bits")" "$new" || exit
-	fi
-	# An executable source makes the file executable for those who may read it. 0x49 is --x--x--x.
-	if [ -n "$executable" ] && [ $((old_bits & 0x49)) -eq 0 ]; then
-		try mode chmod "$(printf %o $((old_bits | old_bits >> 2 & 0x49)))" "$new"
-	fi
-}
 is_renamed() { [ -z "$present" ] || [ "$placement" = replace ]; }
 # Makes a file that is to be renamed all that the target is to be.
 dress() {
 	is_renamed || return 0
 	if [ -n "$present" ]; then
 		refuse_links "$links"
+		old_bits=$bits
 		inherit
+		# An executable source makes the file executable for those who may read it. 0x49 is --x--x--x.
+		if [ -n "$executable" ] && [ $((old_bits & 0x49)) -eq 0 ]; then
+			try mode chmod "$(printf %o $((old_bits | old_bits >> 2 & 0x49)))" "$new"
+		fi
 	elif [ -n "$new_mode" ]; then
 		chmod "$new_mode" "$new" 2>/dev/null
 	fi
@@ -129,6 +98,10 @@ lock_file_target() {
 
 check_file() {
 	checked=$inode
+	if [ -n "$present" ]; then
+		say replaced "${facts#*/}"
+		old_attributes="$octal $ids" old_size=${facts%/*}
+	fi
 	dress
 	is_as_expected && return
 	# The file was written to while the validator ran, perhaps by the validator.
@@ -171,9 +144,13 @@ append() {
 	flush_target || fail unflushed
 	adjust "$target"
 }
-# Only a write in place can leave a file that is neither old nor new.
 keep_file() {
-	[ -n "$present" ] && [ "$placement" = in-place ] || return 0
+	[ -n "$present" ] || return 0
+	if [ "$placement" = replace ] && has_room "$old_size"; then
+		keep_copy "$target" "$kept" && unrecorded=$copy
+	fi
+	# Only a write in place can leave a file that is neither old nor new.
+	[ "$placement" = in-place ] || return 0
 	ln -s "$target" "$stage/of" 2>/dev/null
 	{ cat "$target" >"$stage/copy" && flush "$stage/copy" && mv "$stage/copy" "$stage/backup"; } || fail kept
 }
@@ -200,9 +177,39 @@ place_file() {
 	else
 		overwrite
 	fi
+	[ -z "$store" ] || ! cd -P "$folder/" 2>/dev/null || record_file "${PWD%/}"
+}
+# record_file FOLDER is given the target's folder by its real path.
+record_file() {
+	umask 077
+	unrecorded=
+	if [ -z "$present" ]; then
+		add_entry replace none "file - - $size $content" '' "$1/${target##*/}"
+		while [ "$made" -gt 0 ]; do
+			add_entry replace none 'dir - - 0 ' '' "$1"
+			set -- "${1%/*}"
+			made=$((made - 1))
+		done
+		end_record 0
+		return
+	fi
+	attributes=$old_attributes kept_size=$old_size
+	[ "$placement$mode$owner$executable" = replace ] || { describe "$target" && attributes="$octal $ids"; }
+	case $placement in
+	append) kept='' kept_size=0 ;;
+	in-place) has_room "$old_size" && keep_copy "$stage/backup" "$kept" ;;
+	esac
+	add_entry "$placement" "file $old_attributes $old_size " "file $attributes $size $content" "$kept" "$1/${target##*/}"
+	end_record "$kept_size"
 }
 
+# unmake removes the folders that were made for the file, unless something is in them.
+unmake() { while [ "$made" -gt 0 ] && rmdir "$folder"; do folder=${folder%/*} made=$((made - 1)); done; } 2>/dev/null
+
 validated=none inode=
-[ -z "$validate" ] || run_validator
+if [ -n "$validate" ]; then
+	trap 'close_stage; unmake; say exit' EXIT
+	run_validator
+fi
 commit file
 [ -z "$present" ] || [ "$placement" = append ] || name_mounts "$folder" "${target##*/}"

@@ -9,10 +9,11 @@ open_stage "$stage_in" "$key" "$identity"
 true >>"$stage/part" && true >"$stage/busy" || exit
 keep=yes
 say stage "$stage"
+say made "$made"
 say offset "$(wc -c <"$stage/part")"
 say end
 # The hasher follows the file as it grows, so it sees what was stored and cannot hold up the copy.
-follow() {
+read_growing() {
 	[ -n "$hasher" ] || return 0
 	while [ -e "$stage/busy" ] && kill -0 $$; do
 		cat || return
@@ -27,7 +28,7 @@ store() {
 	say hash
 	cat
 }
-{ follow | digest | (store); } 3<&0
+{ read_growing | digest | (store); } 3<&0
 [ -d "$stage" ] || fail stage-lost
 # What could not be stored, as on a full disk, is not kept.
 [ -e "$stage/part" ] || { keep='' && exit 1; }

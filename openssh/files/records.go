@@ -11,29 +11,42 @@ import (
 
 // The tags of the scripts' records, each with what its body holds.
 const (
-	tagEntry     = "entry"     // see entryFormat
-	tagLink      = "link"      // a name, NUL, and readlink's line
-	tagRoot      = "root"      // pwd's line
-	tagOffset    = "offset"    // where the data starts
-	tagData      = "data"      // a file's bytes, or a tar archive
-	tagHash      = "hash"      // a hasher's lines; the tag comes before it starts
-	tagStage     = "stage"     // the staging folder
-	tagUnapplied = "unapplied" // why a mode or an owner was not set
-	tagBackup    = "backup"    // the path of a backup that was left
-	tagCommit    = "commit"    // from here on the target changes
-	tagVerified  = "verified"
-	tagWritten   = "written"
-	tagFailure   = "fail"    // a word of refusals
-	tagUnread    = "unread"  // the same for one of several files
-	tagRival     = "rival"   // the claim that kept a commit from the lock
-	tagSubject   = "subject" // the real path that the mounts are told for
-	tagMounts    = "mounts"  // see mountTables.read
-	tagSetgid    = "setgid"  // the group that a new destination inherits
-	tagMissing   = "missing" // a program's complaint of a path that does not exist
-	tagPulse     = "pulse"   // long work goes on
-	tagWords     = "words"   // a program's complaints
-	tagExit      = "exit"    // the last record. An exit status can overtake the output, and outlive it on a link that is cut
-	tagEnd       = "end"     // of one answer
+	tagEntry      = "entry"     // see entryFormat
+	tagLink       = "link"      // a name, NUL, and readlink's line
+	tagRoot       = "root"      // pwd's line
+	tagOffset     = "offset"    // where the data starts
+	tagData       = "data"      // a file's bytes, or a tar archive
+	tagHash       = "hash"      // a hasher's lines; the tag comes before it starts
+	tagStage      = "stage"     // the staging folder
+	tagUnapplied  = "unapplied" // why a mode or an owner was not set
+	tagBackup     = "backup"    // the path of a backup that was left
+	tagCommit     = "commit"    // from here on the target changes
+	tagMade       = "made"      // how many folders were made
+	tagReplaced   = "replaced"  // the time of the file that is replaced
+	tagKept       = "kept"      // the size of the old content, once the change is recorded
+	tagUnkept     = "unkept"    // a word for why it cannot be undone
+	tagFound      = "found"     // a path that a change looks at, with the folders above it resolved
+	tagShut       = "shut"      // as root, for a folder that cannot be written
+	tagState      = "state"     // see Status.parse
+	tagOutput     = "output"    // of the step that failed
+	tagBackOutput = "rollback-output"
+	tagLeft       = "left"       // the steps whose folders were not empty
+	tagUnfinished = "unfinished" // the id of a change whose process died
+	tagRecord     = "record"     // see package undo
+	tagVerified   = "verified"
+	tagWritten    = "written"
+	tagFailure    = "fail"    // a word of refusals
+	tagUnread     = "unread"  // the same for one of several files
+	tagRival      = "rival"   // the claim that kept a commit from the lock
+	tagSubject    = "subject" // the real path that the mounts are told for
+	tagMounts     = "mounts"  // see mountTables.read
+	tagAbove      = "above"   // the real path of the nearest folder above a new destination, NUL, and the rest of the way
+	tagSetgid     = "setgid"  // the group that a new destination inherits
+	tagMissing    = "missing" // a program's complaint of a path that does not exist
+	tagPulse      = "pulse"   // long work goes on
+	tagWords      = "words"   // a program's complaints
+	tagExit       = "exit"    // the last record. An exit status can overtake the output, and outlive it on a link that is cut
+	tagEnd        = "end"     // of one answer
 )
 
 // records reads the bodies that this package's scripts send.

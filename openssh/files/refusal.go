@@ -26,6 +26,8 @@ var refusals = map[string]error{
 	"full":       errors.New("nothing was written: No space left on device"),
 	"links":      needsInPlace("it has other hard links, which would keep the old content"),
 	"folder":     needsInPlace("its folder cannot be written"),
+	"stateless":  errors.New("the host can store a change's state neither in its folder for changes nor in /tmp"),
+	"late":       errors.New("the files were not ready in time; timeout allows more"),
 	"owner":      errForeignOwner,
 }
 

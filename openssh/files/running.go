@@ -108,6 +108,15 @@ func (s *running) more() bool {
 			s.notes = append(s.notes, note)
 			s.access.note(note)
 			continue
+		case tagKept:
+			s.access.keeper.Kept(s.number())
+			continue
+		case tagUnkept:
+			s.access.keeper.Lose(s.Text())
+			continue
+		case tagUnfinished:
+			s.access.note(unfinishedNote(s.Text()))
+			continue
 		case tagFailure:
 			s.refusal = s.Text()
 		case tagExit:

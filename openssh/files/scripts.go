@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ssh-mcp/internal/script"
+	"ssh-mcp/openssh/shell"
 )
 
 //go:embed *.sh
@@ -13,24 +14,34 @@ var scriptFiles embed.FS
 var (
 	parts = script.Files(scriptFiles)
 	// committing is what a script that puts files in place starts with.
-	committing = script.Word + parts("common", "stage", "lock", "commit")
+	committing = script.Word + parts("common", "stage", "process", "lock", "commit", "store", "keep")
 
 	statScript    = script.New[entryInputs]("stat", parts("common", "entry", "backups", "stat"))
-	deleteScript  = script.New[entryInputs]("delete", parts("common", "entry", "delete"))
+	deleteScript  = script.New[deleteInputs]("delete", script.Word, parts("common", "entry", "store", "keep", "delete"))
 	mkdirScript   = script.New[mkdirInputs]("mkdir", parts("common", "mkdir"))
 	sumScript     = script.New[sumInputs]("sum", parts("common", "digest", "sum"))
 	discardScript = script.New[pathInputs]("discard", parts("common"), `rm -f "$path/part" && rmdir "$path"`)
 	readScript    = script.New[readInputs]("read", parts("common", "entry", "backups", "read"))
 	listScript    = script.New[listInputs]("list", parts("common", "entry", "walk", "list"))
-	sumsScript    = script.New[sumsInputs]("sums", parts("common", "digest", "serve", "sums"))
+	sumsScript    = script.New[sumsInputs]("sums", parts("common", "digest", "serve", "many_sums", "sums"))
 	receiveScript = script.New[receiveInputs]("receive", parts("common", "digest", "stage", "backups", "target", "receive"))
-	putScript     = script.New[putInputs]("put", committing, parts("digest", "backups", "target", "put"))
+	putScript     = script.New[putInputs]("put", committing, parts("digest", "backups", "target", "describe", "put"))
 
 	sourceScript = script.New[sourceInputs]("source",
-		parts("common", "entry", "digest", "walk", "backups", "serve", "tree", "source"))
+		parts("common", "entry", "digest", "walk", "backups", "serve", "many_sums", "tree", "source"))
 	destinationScript = script.New[destinationInputs]("destination",
-		committing, parts("entry", "digest", "walk", "serve", "tree", "destination"))
+		committing, parts("entry", "digest", "walk", "serve", "many_sums", "tree", "destination"))
 
+	changeScript = script.New[changeInputs]("change",
+		committing, parts("status", "entry", "digest", "describe", "serve", "change_look", "change_steps", "change"))
+	askScript = script.New[askInputs]("ask about a change", script.Word, parts("process", "store", "status", "ask"))
+
+	// apartProgram runs the script $1 in a session of its own, which no hang-up reaches. $2 is only there to be logged.
+	apartProgram = shell.Source(script.Inner("run apart", `source=$1
+shift 2
+set -- "${_mcp_sh:-sh}" -c "_mcp_sh=\$0; $source" "${_mcp_sh:-sh}" "$@"
+! command -v setsid >/dev/null || set -- setsid "$@"
+exec "$@"`))
 	linksProgram = script.Inner("read links", parts("links"))
 )
 
@@ -57,6 +68,11 @@ type entryInputs struct {
 // entryInputs asks for the names of owners and groups if named is set.
 func (a *access) entryInputs(path string, named bool) entryInputs {
 	return entryInputs{a.pathInputs(path), entryFormat(a.isBSD(), named)}
+}
+
+type deleteInputs struct {
+	entryInputs
+	keptInputs
 }
 
 type mkdirInputs struct {
@@ -147,6 +163,7 @@ type destinationInputs struct {
 	// key is how the names of the tree's stages start.
 	key         string `sh:"key"`
 	lockSeconds int    `sh:"lock_wait"`
+	keptInputs
 }
 
 // targetInputs are those of both scripts that write one file. Its path may be a link to the file.
@@ -159,6 +176,8 @@ type targetInputs struct {
 	exclusive bool      `sh:"exclusive"`
 	// expect, if set, is the sum that the file must have.
 	expect string `sh:"expect"`
+	// made counts the folders that an earlier script has made for the file.
+	made int64 `sh:"made"`
 }
 
 type receiveInputs struct {
@@ -174,9 +193,11 @@ type putInputs struct {
 	expectBy string `sh:"expect_by"`
 	// received is the stage that receive.sh left. Without one, the content is on stdin.
 	received string `sh:"received"`
-	// size and sum are the content's.
-	size int64  `sh:"size"`
-	sum  string `sh:"sum"`
+	keptInputs
+	// content is the sum for the record. size and sum are for verifying.
+	content string `sh:"content"`
+	size    int64  `sh:"size"`
+	sum     string `sh:"sum"`
 	// mode and owner are for chmod and chown.
 	mode  string `sh:"mode"`
 	owner string `sh:"owner"`
@@ -189,4 +210,27 @@ type putInputs struct {
 	validateIn  string `sh:"validate_in"`
 	dryRun      bool   `sh:"dry_run"`
 	lockSeconds int    `sh:"lock_wait"`
+}
+
+type changeInputs struct {
+	statFlag string `sh:"flag"`
+	fields   string `sh:"fields"`
+	hasher   string `sh:"hasher"`
+	key      string `sh:"key"`
+	keepInputs
+	spare       string `sh:"spare"`
+	dryRun      bool   `sh:"dry_run"`
+	lockSeconds int    `sh:"lock_wait"`
+	// patience is how many seconds may pass before the commit.
+	patience int      `sh:"patience"`
+	looks    []string `sh:"@"`
+}
+
+type askInputs struct {
+	storeInputs
+	spare   string  `sh:"spare"`
+	verdict Verdict `sh:"verdict"`
+	tenths  int64   `sh:"tenths"`
+	// length is how much of the record to send.
+	length int `sh:"length"`
 }

@@ -1,4 +1,4 @@
-# What the two ends of a transfer share: each request is a line of calls, after the marker. A line
+# What the scripts that take requests share: each request is a line of calls, after the marker. A line
 # that a cut link left unfinished never runs, and nor does data that a failed reader left behind.
 serve() {
 	# shell.QuoteLine spells a newline with this variable.
@@ -15,13 +15,3 @@ long() {
 	request=$(head -c "$1")
 	case $request in *"#$marker") eval "$request" ;; *) exit 1 ;; esac
 }
-sums() {
-	say hash
-	$bulk "$@" 2>/dev/null
-}
-# For a name that hashers would escape, or print on two lines.
-odd_sum() {
-	say link "$1"
-	say hash
-	digest <"$1"
-} 2>/dev/null

@@ -198,6 +198,8 @@ func (f *sftpFS) Delete(ctx context.Context, name string) (Kind, error) {
 		if listed, _ := f.children(ctx, name); len(listed) > 0 {
 			err = ErrNotEmpty
 		}
+	} else if err == nil {
+		f.changedBySFTP()
 	}
 	return e.Kind, err
 }

@@ -30,6 +30,9 @@ func (w *sftpWrite) commit(ctx context.Context, name string) error {
 		if err == nil && w.Expect != "" {
 			err = checkExpected(ctx, w.f, w.Write)
 		}
+		if old.Kind != "" {
+			w.receipt.Replaced = &old
+		}
 		switch {
 		case err != nil:
 			return err

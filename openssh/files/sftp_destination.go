@@ -97,6 +97,7 @@ func (t *sftpTree) Commit(ctx context.Context, c Commit) (problems []string, err
 	}
 	// A cancel must not leave half of the change.
 	ctx = context.WithoutCancel(ctx)
+	t.f.changedBySFTP()
 	if begun, err := t.place(ctx, c); err != nil && begun {
 		return nil, HalfCommitted(err)
 	} else if err != nil {

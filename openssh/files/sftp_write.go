@@ -28,6 +28,9 @@ func (f *sftpFS) Write(ctx context.Context, w Write) (Receipt, error) {
 	for try := 1; try < mostTries && (errors.Is(err, errStageLost) || errors.Is(err, errOvertaken)); try++ {
 		receipt, err = f.write(ctx, w, digest(rand.Text()))
 	}
+	if err == nil && !w.DryRun {
+		f.changedBySFTP()
+	}
 	return receipt, err
 }
 

@@ -78,7 +78,7 @@ func (f *shellFS) Mkdir(ctx context.Context, path string, parents bool) error {
 }
 
 func (f *shellFS) Delete(ctx context.Context, path string) (Kind, error) {
-	e, _, err := f.ask(ctx, deleteScript.With(f.entryInputs(path, false)))
+	e, _, err := f.ask(ctx, deleteScript.With(deleteInputs{f.entryInputs(path, false), f.keptInputs()}))
 	return e.Kind, err
 }
 

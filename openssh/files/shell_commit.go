@@ -27,6 +27,7 @@ type commitAnswer struct {
 	verified  bool
 	unapplied []string
 	tables    mountTables
+	replaced  *Entry
 }
 
 // commitAnswer reads a script to its end.
@@ -35,9 +36,7 @@ func (s *running) commitAnswer() (a commitAnswer) {
 	for s.more() {
 		switch s.tag {
 		case tagUnapplied:
-			what, words, _ := strings.Cut(s.Text(), ": ")
-			why := unapplied(what, fmt.Sprintf("the host refused it (%s)", string(lastReason(words))))
-			if !slices.Contains(a.unapplied, why) {
+			if why := s.unappliedText(); !slices.Contains(a.unapplied, why) {
 				a.unapplied = append(a.unapplied, why)
 			}
 		case tagRival:
@@ -46,6 +45,8 @@ func (s *running) commitAnswer() (a commitAnswer) {
 			a.tables.subject = s.Text()
 		case tagMounts:
 			a.tables.read(s.Text())
+		case tagReplaced:
+			a.replaced = &Entry{Kind: File, Modified: time.Unix(s.number(), 0)}
 		case tagVerified:
 			a.verified = true
 		case tagCommit:
@@ -59,8 +60,7 @@ func (s *running) commitAnswer() (a commitAnswer) {
 	case a.written:
 		return a
 	case s.refusal == "locked":
-		err = fmt.Errorf("nothing was written: another write held the lock for more than %d s. Try again. "+
-			"The lock is %s, and ends with the process whose id ends its name", s.access.lockSeconds(), Shown(rival))
+		err = errLocked(s.access.lockSeconds(), rival)
 	case s.refusal == "move" && a.tables.isMountPoint():
 		err = needsInPlace("it is a mount point")
 	}
@@ -72,6 +72,17 @@ func (s *running) commitAnswer() (a commitAnswer) {
 		a.err = cmp.Or(err, errGarbled)
 	}
 	return a
+}
+
+func errLocked(seconds int, rival string) error {
+	return fmt.Errorf("nothing was written: another write held the lock for more than %d s. Try again. "+
+		"The lock is %s, and ends with the process whose id ends its name", seconds, Shown(rival))
+}
+
+// unappliedText reads the record of a mode or an owner that was not set.
+func (s *running) unappliedText() string {
+	what, words, _ := strings.Cut(s.Text(), ": ")
+	return unapplied(what, fmt.Sprintf("the host refused it (%s)", string(lastReason(words))))
 }
 
 func unapplied(what, why string) string { return what + " was not applied: " + why }

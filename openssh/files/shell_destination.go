@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ssh-mcp/internal/undo"
 )
 
 func (f *shellFS) OpenDestination(ctx context.Context, folder string) (Destination, error) {
@@ -26,7 +28,9 @@ func (f *shellFS) OpenDestination(ctx context.Context, folder string) (Destinati
 	}
 	in := destinationInputs{
 		f.entryInputs(folder, false), Query{}.walkInputs(), f.hashers(), StageName(folder), f.lockSeconds(),
+		f.keptInputs(),
 	}
+	in.kept = undo.KeptAs("")
 	t, err := f.openTree(ctx, folder, destinationScript.With(in))
 	if err != nil {
 		return nil, err
@@ -262,6 +266,8 @@ func (d *shellDestination) Commit(_ context.Context, c Commit) ([]string, error)
 		r.add("no_root; ")
 	}
 	r.each("absent", nil, d.newFolders, "")
+	r.add("}; keep_tree() { :; ")
+	d.keep(&r, c.Changes)
 	r.add("}; place_tree() { ")
 	d.place(&r, c)
 	r.add("}; commit tree; ")
@@ -305,6 +311,35 @@ func (d *shellDestination) dress(r *request, c Commit) {
 	for mode, group := range grouped(c.Replacing, entryName, entryMode) {
 		r.each("staged chmod", []string{mode}, group, " || fail said")
 	}
+}
+
+// keep adds the calls that record the change. They come before it, so that half of it can be undone too.
+func (d *shellDestination) keep(r *request, changes []undo.Entry) {
+	if changes == nil || !d.access.keeper.Admits(changes) {
+		return
+	}
+	record, size := undo.Record{Tool: d.access.keeper.Tool}, itoa(undo.OldBytes(changes))
+	root := d.root.Name
+	if d.above != "" {
+		root = path.Join(d.above, d.below)
+		for made := path.Dir(root); len(made) > len(d.above); made = path.Dir(made) {
+			record.Entries = append(record.Entries, undo.NewFolder(made))
+		}
+	}
+	var old []string
+	for _, e := range changes {
+		if e.Kept != "" {
+			old = append(old, e.Path)
+		}
+		e.Path = path.Join(root, e.Path)
+		record.Entries = append(record.Entries, e)
+	}
+	r.add("umask 077; forget_earlier_plan; has_room", size)
+	r.add("; ")
+	r.each("keep_some", nil, old, "")
+	r.addFields(record.Fields())
+	r.add("end_record", size)
+	r.add("; ")
 }
 
 // place adds the calls that change the destination.

@@ -26,6 +26,12 @@ func (r *request) add(call shell.Source, words ...string) {
 	}
 }
 
+func oneCall(function shell.Source, words ...string) *request {
+	r := &request{}
+	r.add(function, words...)
+	return r
+}
+
 // each calls with the names after the fixed words, as often as it takes to stay below any host's
 // limit on arguments. then ends each statement.
 func (r *request) each(call shell.Source, fixed, names []string, then shell.Source) {
@@ -63,6 +69,8 @@ func names(entries []Entry) []string {
 type shellTree struct {
 	*running
 	root Entry
+	// above is the real path of the nearest folder above a root that is new, and below the rest of the way.
+	above, below string
 	// takesLong is set where the host has the head -c that serve.sh needs for a long request.
 	takesLong bool
 }
@@ -76,6 +84,8 @@ func (a *access) openTree(ctx context.Context, root string, call script.Call) (*
 			t.root, err = t.entry()
 		case tagSetgid:
 			t.root.Mode, t.root.GID = setgid, int(t.number())
+		case tagAbove:
+			t.above, t.below, _ = strings.Cut(t.Text(), "\x00")
 		default:
 			t.root.Name = t.line()
 		}

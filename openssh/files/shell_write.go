@@ -97,19 +97,21 @@ func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt 
 	}
 	var content []byte
 	if w.Size > SmallFile {
-		in.received, err = f.receive(ctx, w, identity, &receipt)
+		err = f.receive(ctx, w, &in, &receipt)
 	} else {
 		content, err = w.whole()
-		if w.Verify {
-			in.sum = SumOf(content)
+		if in.content = SumOf(content); w.Verify {
+			in.sum = in.content
 		}
 	}
 	if err != nil {
 		return receipt, err
 	}
+	in.keptInputs = f.keptInputs()
 	s := f.start(ctx, putScript.With(in), content)
 	answer := s.commitAnswer()
 	receipt.Verified = (receipt.Verified || answer.verified) && answer.written
+	receipt.Replaced = answer.replaced
 	receipt.Unapplied, receipt.Notes = answer.unapplied, append(receipt.Notes, s.notes...)
 	if note := answer.tables.staleMounts(slices.Values([]string{"."})); note != "" {
 		receipt.Notes = append(receipt.Notes, note)
@@ -142,9 +144,10 @@ func (w Write) whole() ([]byte, error) {
 }
 
 // receive sends a large file into a stage, from where an earlier try stopped, while both sides hash it.
-func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt *Receipt) (stage string, err error) {
-	verify := w.Verify && f.noSum == ""
-	in := receiveInputs{targetInputs: f.targetInputs(w, identity)}
+// It completes put, the inputs of the script that is to take the stage over.
+func (f *shellFS) receive(ctx context.Context, w Write, put *putInputs, receipt *Receipt) (err error) {
+	verify, stage := w.Verify && f.noSum == "", ""
+	in := receiveInputs{targetInputs: put.targetInputs}
 	if verify {
 		in.hasher = f.hashers().bulk
 	}
@@ -153,18 +156,20 @@ func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt
 		switch s.tag {
 		case tagStage:
 			stage = s.Text()
+		case tagMade:
+			put.made = s.number()
 		case tagOffset:
 			receipt.Resumed = min(max(s.number(), 0), w.Size)
 		}
 	}
 	receipt.Notes = s.notes
 	if s.tag != tagEnd {
-		return "", s.failure()
+		return s.failure()
 	}
 	hash := sha256.New()
 	if mover := f.bulk(ctx, w.Size-receipt.Resumed, verify && w.Origin != nil); mover != nil {
 		err = putInBulk(ctx, mover, w, stage+"/part", receipt.Resumed, hash)
-	} else if verify {
+	} else if verify || f.keeper.Active() {
 		s.send(func(to io.Writer) error {
 			return w.stream(to, receipt.Resumed, io.MultiWriter(hash, Heartbeat(ctx, f)))
 		})
@@ -182,9 +187,10 @@ func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt
 		} else if WasCut(err) && w.Origin != nil {
 			err = Interrupted(err)
 		}
-		return "", err
+		return err
 	}
-	receipt.Verified = theirs == hex.EncodeToString(hash.Sum(nil))
+	put.received, put.content = stage, hex.EncodeToString(hash.Sum(nil))
+	receipt.Verified = theirs == put.content
 	if w.Unchanged != nil {
 		err = w.Unchanged()
 	}
@@ -193,9 +199,8 @@ func (f *shellFS) receive(ctx context.Context, w Write, identity string, receipt
 	}
 	if err != nil {
 		_, _, _ = f.ask(ctx, discardScript.With(f.pathInputs(stage)))
-		return "", err
 	}
-	return stage, nil
+	return err
 }
 
 // stream sends the content from offset on, and writes all of it to hash if that is not nil.

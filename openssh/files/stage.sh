@@ -34,12 +34,14 @@ own_stage() {
 close_stage() {
 	stop_pulse
 	[ -z "$keep" ] || stage=
-	set -- ${folder_claim:+"$folder_claim"} ${file_claim:+"$file_claim"} ${stage:+"$stage"}
+	set -- ${folder_claim:+"$folder_claim"} ${file_claim:+"$file_claim"} ${stage:+"$stage"} ${unrecorded:+"$unrecorded"}
+	eval "set -- \"\$@\" $litter"
 	[ $# -eq 0 ] || rm -rf "$@" 2>/dev/null || [ -z "$stage" ] || remove "$stage"
-	stage='' folder_claim='' file_claim=''
+	stage='' folder_claim='' file_claim='' unrecorded='' litter=''
 }
 remove() { rm -rf "$1" || { chmod -R u+rwx "$1" && rm -rf "$1"; }; } 2>/dev/null
-keep='' copies='' pulse='' folder_claim='' file_claim=''
+# $unrecorded is a copy in the store that no record names yet. $litter is shell words for more to remove at the end.
+keep='' copies='' pulse='' folder_claim='' file_claim='' unrecorded='' litter=''
 # Whether cp can copy ACLs and labels alone. Before coreutils 8.17 that emptied the file.
 copies_attributes() {
 	[ -n "$copies" ] || {
@@ -64,3 +66,15 @@ stop_pulse() {
 	[ -z "$pulse" ] || { kill -9 "$pulse" && wait "$pulse"; }
 	pulse=
 } 2>/dev/null
+# follow PATH sets $target to where the links at the path's end lead. It refuses a loop, and a link that the kernel
+# would not follow.
+follow() {
+	exists "$1"
+	target=$1 hops=0
+	while [ -L "$target" ]; do
+		hops=$((hops + 1))
+		[ "$hops" -le 40 ] || fail loop
+		read_link "$target" || exit
+		target=$led_to
+	done
+}

@@ -1,5 +1,5 @@
 # What the two scripts that write one file share. It sets $target, which is no link, its $folder, and
-# $stage_in, the folder for the stage.
+# $stage_in, the folder for the stage. $made counts the folders that had to be made.
 
 # judge_target refuses a target that cannot be written as asked, and sets $present if there is one.
 judge_target() {
@@ -23,18 +23,12 @@ judge_target() {
 refuse_links() { [ "$placement" != replace ] || [ "$1" -le 1 ] || fail links; }
 
 [ -z "$exclusive" ] || [ ! -L "$path" ] || [ -d "$path" ] || fail exists
-# This also refuses a loop, and a link that the kernel would not follow.
-exists "$path"
-target=$path hops=0
-while [ -L "$target" ]; do
-	hops=$((hops + 1))
-	[ "$hops" -le 40 ] || fail loop
-	read_link "$target" || exit
-	target=$led_to
-done
+follow "$path"
 folder=${target%/*}
 name_backups "$target"
 judge_target
-[ -d "$folder/" ] || mkdir -p "$folder" || exit
+above=$folder
+until [ -d "$above/" ]; do above=${above%/*} made=$((made + 1)); done
+[ "$above" = "$folder" ] || mkdir -p "$folder" || exit
 stage_in=$folder
 [ -z "$present" ] || [ -w "$folder/" ] || stage_in=${TMPDIR:-/tmp}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"ssh-mcp/internal/undo"
 )
 
 // Query says what a walk returns.
@@ -157,6 +159,8 @@ type Commit struct {
 	Move []string
 	// Modes are set last.
 	Modes []Entry
+	// Changes, with paths relative to the root, are all of this as a record of package undo. They are nil if none is kept.
+	Changes []undo.Entry
 }
 
 // SmallFile is the size up to which a file goes in one round trip, and is never resumed.

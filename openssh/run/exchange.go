@@ -111,6 +111,8 @@ func (x *exchange) run(ctx context.Context) (Result, error) {
 		close(x.over)
 		x.ch.Abandon()
 		return Result{Outcome: Unknown}, ErrAbandoned
+	case errors.Is(context.Cause(work), ErrLetGo):
+		result, err = Result{Outcome: Unknown}, ErrLetGo
 	default:
 		result, err = x.interrupt(work)
 	}

@@ -16,28 +16,40 @@ import (
 func (h *Host) Launcher(
 	cmd Command, begin shell.Source, beginArg string, script shell.Source, args ...string,
 ) (Command, error) {
-	if err := h.admit(&Command{Text: cmd.Text, Shell: cmd.Shell, Env: cmd.Env, Dir: cmd.Dir}); err != nil {
-		return Command{}, err
-	}
-	if cmd.Dir != "" {
-		var err error
-		if cmd.Dir, err = h.Abs(cmd.Dir); err != nil {
-			return Command{}, err
-		}
-	}
-	// As under sudo, the shell is a new one and the locale has to be put back.
-	f := frame{host: h, cmd: cmd, how: sudoShell}
-	f.begin = shell.QuotePortable(h.sh) + " -c " + shell.QuotePortable(string(begin)) + " " + shell.QuotePortable(beginArg)
-	launch, _, err := f.launch()
+	first := shell.QuotePortable(h.sh) + " -c " + shell.QuotePortable(string(begin)) + " " + shell.QuotePortable(beginArg)
+	line, err := h.line(&cmd, first)
 	if err != nil {
 		return Command{}, err
 	}
-	line := asLine("PATH=${PATH%" + systemPath + "}; " + launch)
-
 	launcher := h.Script(script, slices.Concat(args, chunks(cmd.Text))...)
 	launcher.Dir, launcher.Sudo, launcher.Input = cmd.Dir, cmd.Sudo, append([]byte(line), cmd.Input...)
 	return launcher, nil
 }
+
+// Line returns a line that makes the POSIX sh which evaluates it cmd's shell, set up as [Host.Run] would. It is for one
+// of our scripts that runs as cmd's user. It holds cmd's variables, so it must not become an argument.
+func (h *Host) Line(cmd Command) (string, error) { return h.line(&cmd, ":") }
+
+// line also makes cmd's Dir absolute. begin is a statement for just before the command.
+func (h *Host) line(cmd *Command, begin string) (line string, err error) {
+	if err := h.admit(&Command{Text: cmd.Text, Shell: cmd.Shell, Env: cmd.Env, Dir: cmd.Dir}); err != nil {
+		return "", err
+	}
+	if cmd.Dir != "" {
+		if cmd.Dir, err = h.Abs(cmd.Dir); err != nil {
+			return "", err
+		}
+	}
+	// As under sudo, the shell is a new one and the locale has to be put back.
+	launch, _, err := frame{host: h, cmd: *cmd, how: sudoShell, begin: begin}.launch()
+	return asLine("PATH=${PATH%" + systemPath + "}; " + launch), err
+}
+
+// PrintsPrivately reports whether a script can pass a secret to printf without its showing in the process list.
+func (f Facts) PrintsPrivately() bool { return !f.printfIsProgram }
+
+// StopProgram is a program for sh -c that stops the descendants of the process $1, and spares that.
+func StopProgram() shell.Source { return `set -- stop "$1" $$; ` + stopScript }
 
 // StopFunction defines the shell function stop_tree, which takes the arguments of stop.sh and prints its markers.
 func StopFunction() shell.Source { return "stop_tree() (\n" + stopScript + "\n)\n" }

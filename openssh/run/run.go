@@ -46,6 +46,10 @@ type Result struct {
 // ErrAbandoned is the cause of a context's end that makes Run return and leave the command running.
 var ErrAbandoned = errors.New("the server is shutting down; the command was left running")
 
+// ErrLetGo is the cause of a context's end that makes Run close the channel and stop nothing. It is for a script that
+// ends by itself, and outlives its streams.
+var ErrLetGo = errors.New("the command was left to end by itself")
+
 // DirError says that a command's Dir could not be entered, so that nothing ran.
 type DirError struct {
 	Dir, Words string

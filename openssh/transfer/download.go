@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/files"
 )
 
@@ -19,7 +20,7 @@ import (
 func Download(ctx context.Context, remote files.FS, job Job) (Report, error) {
 	attempt := func() (Report, error) {
 		report := Report{Local: job.Local, Remote: job.Remote}
-		source, err := remote.OpenSource(ctx, job.Remote, job.Exclude.query())
+		source, err := remote.OpenSource(ctx, job.Remote, newFilter(job).query())
 		if err != nil {
 			return report, files.At(job.Remote, err)
 		}
@@ -81,6 +82,10 @@ func downloadFile(ctx context.Context, remote files.FS, source files.Source, job
 	}
 	report.Local = old.Name
 	e := source.Root()
+	if report.endsUnsent(job, old.Name, old, e) {
+		return nil
+	}
+	made := missingFolders(filepath.Dir(old.Name))
 	stage, err := openStage(filepath.Dir(old.Name), old.Name, e.Identity())
 	if err != nil {
 		return err
@@ -123,7 +128,9 @@ func downloadFile(ctx context.Context, remote files.FS, source files.Source, job
 		}
 	}
 	report.Verdict, report.Reasons = Judge(remote, job.Verify, theirs != "")
-	return placeFile(stage.part(), e, old, job)
+	report.name(old.Name, old, e)
+	keep := func() { keepLocally(job, made, []undo.Entry{replacement(old, stage.part(), theirs)}) }
+	return placeFile(stage.part(), e, old, job, keep)
 }
 
 // describe looks at a source file again. It returns e if that shows nothing that e can be compared with.

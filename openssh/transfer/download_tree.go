@@ -26,8 +26,8 @@ func downloadTree(ctx context.Context, remote files.FS, source files.Source, job
 	case root.Kind != files.Dir:
 		return failed, files.At(job.Local, files.ErrNotDir)
 	}
-	local := &localTree{root: root, exclusion: job.Exclude, remote: remote}
-	p, err := makePlan(ctx, job, source, local)
+	local := &localTree{root: root, filter: newFilter(job), remote: remote}
+	p, err := makePlan(ctx, job, local.filter, ignoringSource{source, remote, local.filter, job.Rules.Remote}, local)
 	if err == nil {
 		err = p.check(
 			func(e files.Entry) error { return job.Rules.Remote(path.Join(source.Root().Name, e.Name)) },
@@ -39,7 +39,7 @@ func downloadTree(ctx context.Context, remote files.FS, source files.Source, job
 			})
 	}
 	complete := err == nil && !p.byTime
-	if err == nil && !p.changesNothing() {
+	if err == nil && !p.changesNothing() && !job.DryRun {
 		complete, err = fetchTree(ctx, p, source, local)
 	}
 	if err != nil {
@@ -56,6 +56,7 @@ func fetchTree(ctx context.Context, p *plan, source files.Source, local *localTr
 	if local.root.Kind == "" {
 		folder = filepath.Dir(folder)
 	}
+	made := missingFolders(folder)
 	stage, err := openStage(folder, local.root.Name, "tree")
 	if err != nil {
 		return false, err
@@ -92,6 +93,11 @@ func fetchTree(ctx context.Context, p *plan, source files.Source, local *localTr
 	if err := box.finish(p); err != nil {
 		return false, err
 	}
+	changes := p.changesWith(box.sums)
+	for i, e := range changes {
+		changes[i].Path = local.path(e.Path)
+	}
+	keepLocally(p.job, made, changes)
 	return complete, placeTree(p.commit, box, local)
 }
 

@@ -68,8 +68,10 @@ func endsInSlash(name string) bool { return name != "" && os.IsPathSeparator(nam
 
 // localTree is a transfer's end on this machine.
 type localTree struct {
-	root      files.Entry
-	exclusion Exclusion
+	root   files.Entry
+	filter *filter
+	// isSource makes the walk read each .gitignore that it comes to.
+	isSource bool
 	// remote is told that work goes on, and tells whether sums are of any use.
 	remote files.FS
 }
@@ -115,10 +117,14 @@ func (t *localTree) List(ctx context.Context, folders []string, query files.Quer
 			listing.Truncated = true
 			return fs.SkipAll
 		}
-		if e.Kind == files.Dir && (t.exclusion.matches(e) || (folders != nil && !wanted[name])) {
+		switch {
+		case e.Kind != files.Dir:
+		case t.filter.leaves(e) || (folders != nil && !wanted[name]):
 			return fs.SkipDir
+		case t.isSource:
+			err = t.filter.readLocal(name, full)
 		}
-		return ctx.Err()
+		return cmp.Or(err, ctx.Err())
 	})
 	return listing, err
 }

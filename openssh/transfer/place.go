@@ -13,8 +13,8 @@ import (
 	"ssh-mcp/openssh/files"
 )
 
-// placeFile puts the download of one file, whose source is e, in the place of old.
-func placeFile(staged string, e, old files.Entry, job Job) error {
+// placeFile puts the download of one file, whose source is e, in the place of old. It calls keep just before.
+func placeFile(staged string, e, old files.Entry, job Job, keep func()) error {
 	if err := flush(staged); err != nil {
 		return fmt.Errorf("nothing was replaced: %w", err)
 	}
@@ -30,6 +30,9 @@ func placeFile(staged string, e, old files.Entry, job Job) error {
 		if err := inherit(staged, old); err != nil {
 			return err
 		}
+	}
+	if job.Keeper.Active() {
+		keep()
 	}
 	if job.Overwrite {
 		return os.Rename(staged, old.Name)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/files"
 )
 
@@ -21,14 +22,20 @@ type plan struct {
 	// byTime is set if some file was taken for unchanged by its size and time alone.
 	byTime bool
 
+	// changes are for the undo of all this. They stop at one more than can be kept.
+	changes []undo.Entry
+
 	job Job
 	// root is the destination's.
 	root                files.Entry
 	source, destination *survey
+	// newest is the source's latest file, and spared are those that the source lacks and that KeepNewer leaves.
+	newest files.Entry
+	spared map[string]bool
 }
 
 // makePlan compares the two ends of a transfer.
-func makePlan(ctx context.Context, job Job, from, to files.Tree) (*plan, error) {
+func makePlan(ctx context.Context, job Job, filter *filter, from, to files.Tree) (*plan, error) {
 	root := to.Root()
 	switch {
 	case root.Kind != "" && !job.Overwrite:
@@ -38,7 +45,7 @@ func makePlan(ctx context.Context, job Job, from, to files.Tree) (*plan, error) 
 	}
 	p := &plan{job: job, root: root, destination: &survey{}, report: Report{Tree: true}}
 	var err error
-	if p.source, err = surveyOf(ctx, job, from, nil, false); err != nil {
+	if p.source, err = surveyOf(ctx, filter, from, nil, false); err != nil {
 		return nil, err
 	}
 	if root.Kind != "" {
@@ -47,10 +54,11 @@ func makePlan(ctx context.Context, job Job, from, to files.Tree) (*plan, error) 
 		if job.Delete {
 			folders = nil
 		}
-		if p.destination, err = surveyOf(ctx, job, to, folders, true); err != nil {
+		if p.destination, err = surveyOf(ctx, filter, to, folders, true); err != nil {
 			return nil, err
 		}
 	}
+	p.spareNewer()
 	same, err := p.sameFiles(ctx, from, to)
 	if err == nil {
 		err = p.chooseCopies(same)
@@ -62,11 +70,11 @@ func makePlan(ctx context.Context, job Job, from, to files.Tree) (*plan, error) 
 	return p, p.checkOneFileSystem()
 }
 
-func surveyOf(ctx context.Context, job Job, tree files.Tree, folders []string, lenient bool) (*survey, error) {
-	listing, err := tree.List(ctx, folders, job.Exclude.query())
+func surveyOf(ctx context.Context, filter *filter, tree files.Tree, folders []string, lenient bool) (*survey, error) {
+	listing, err := tree.List(ctx, folders, filter.query())
 	var s *survey
 	if err == nil {
-		s, err = newSurvey(listing, job.Exclude, lenient)
+		s, err = newSurvey(listing, filter, lenient)
 	}
 	return s, files.At(tree.Root().Name, err)
 }
@@ -124,6 +132,9 @@ func (p *plan) chooseCopies(same map[string]bool) error {
 		case e.Kind == files.Other || (e.Kind == files.Link && e.Target == ""):
 			odd = append(odd, e.Name)
 			continue
+		case exists && e.Kind == files.Dir && p.spared[e.Name]:
+			return fmt.Errorf("%s is a newer file at the destination and a directory at the source, so nothing was changed. "+
+				"Remove it, or exclude it", files.Shown(e.Name))
 		case exists && (e.Kind == files.Dir) != (old.Kind == files.Dir) &&
 			(!p.job.Delete || p.destination.sheltering[e.Name]):
 			return fmt.Errorf("%s is a %s at the source and a %s at the destination, so nothing was changed. Remove it, exclude it, or pass delete: true",
@@ -131,6 +142,9 @@ func (p *plan) chooseCopies(same map[string]bool) error {
 		case e.Kind == old.Kind &&
 			(e.Kind == files.Dir || same[e.Name] || (e.Kind == files.Link && e.Target == old.Target)):
 			p.keep(old, final)
+			continue
+		case p.job.KeepNewer && e.Kind != files.Dir && mayBeNewer(old, e):
+			p.report.KeptNewer = append(p.report.KeptNewer, e.Name)
 			continue
 		}
 		p.stageFolder(path.Dir(e.Name), e.Name, staged)
@@ -190,6 +204,9 @@ func (p *plan) keep(old files.Entry, final uint32) {
 	if p.job.Owner != "" {
 		p.commit.Kept = append(p.commit.Kept, old.Name)
 	}
+	if final != old.Mode || p.job.Owner != "" {
+		p.record(undo.Adjusted, old, withMode(old, final))
+	}
 	if final != old.Mode {
 		old.Mode = final
 		p.commit.Modes = append(p.commit.Modes, old)
@@ -209,6 +226,8 @@ func (p *plan) stageFolder(name, child string, staged map[string]bool) {
 
 func (p *plan) copy(e, old files.Entry, final uint32) {
 	e.Mode = final
+	p.record(undo.Replaced, old, e)
+	p.name(old, e)
 	switch {
 	case e.Kind == files.Dir:
 		// It must take its content, and be renamed, before it can be shut.
@@ -241,13 +260,13 @@ func (p *plan) chooseRemovals() {
 		case e.Kind != "" && (e.Kind == files.Other || (e.Kind == files.Dir) == (old.Kind == files.Dir)):
 		case !p.job.Delete:
 			kept = append(kept, old.Name)
+		case p.spared[old.Name]:
+			p.report.KeptNewer = append(p.report.KeptNewer, old.Name)
 		case !p.destination.sheltering[old.Name]:
-			p.commit.Remove = append(p.commit.Remove, old)
-			if old.Kind != files.Dir {
-				p.report.Deleted++
-			}
+			p.remove(old, e.Kind != "")
 		}
 	}
+	slices.Reverse(p.report.Removed)
 	if slices.Reverse(kept); len(kept) > 0 {
 		p.report.Notes = append(p.report.Notes, fmt.Sprintf("%d entries of the destination are not in the source, and were kept: %s.", len(kept), some(kept)))
 	}

@@ -17,19 +17,19 @@ const maxEntries = 500_000
 type survey struct {
 	// entries are sorted by inTreeOrder.
 	entries []files.Entry
-	// sheltering are the folders that hold something excluded.
+	// sheltering are the folders that hold something which is to stay.
 	sheltering map[string]bool
 }
 
 // newSurvey accepts a listing only if it is whole and is a tree: every name is plain, and lies in a
 // folder of the listing. With lenient, for a destination, what lies below something else is dropped.
 // The survey takes over the listing's memory.
-func newSurvey(listing *files.Listing, exclusion Exclusion, lenient bool) (*survey, error) {
+func newSurvey(listing *files.Listing, filter *filter, lenient bool) (*survey, error) {
 	if listing.Truncated {
 		return nil, fmt.Errorf("it has more than %d entries, which is the limit. Use exclude, or transfer its folders one by one", maxEntries)
 	}
 	s := &survey{entries: listing.Entries[:0], sheltering: map[string]bool{}}
-	slices.SortStableFunc(listing.Entries, func(a, b files.Entry) int { return inTreeOrder(a.Name, b.Name) })
+	sortTree(listing.Entries)
 	left := map[string]bool{}
 	for _, e := range listing.Entries {
 		repeated := len(s.entries) > 0 && s.entries[len(s.entries)-1].Name == e.Name
@@ -37,11 +37,9 @@ func newSurvey(listing *files.Listing, exclusion Exclusion, lenient bool) (*surv
 		switch misplaced := e.Name != "." && s.find(parent).Kind != files.Dir; {
 		case !isPlain(e.Name):
 			return nil, errHostile(e.Name)
-		case left[parent] || exclusion.matches(e):
+		case left[parent] || filter.leaves(e):
 			left[e.Name] = true
-			for ; !s.sheltering[parent]; parent = path.Dir(parent) {
-				s.sheltering[parent] = true
-			}
+			s.shelter(e.Name)
 		case (repeated || misplaced) && !lenient:
 			return nil, errHostile(e.Name)
 		case !repeated && !misplaced:
@@ -58,6 +56,17 @@ func newSurvey(listing *files.Listing, exclusion Exclusion, lenient bool) (*surv
 		return nil, errors.New("the directory could not be listed")
 	}
 	return s, nil
+}
+
+func sortTree(entries []files.Entry) {
+	slices.SortStableFunc(entries, func(a, b files.Entry) int { return inTreeOrder(a.Name, b.Name) })
+}
+
+// shelter keeps the folders above a name from being removed.
+func (s *survey) shelter(name string) {
+	for name = path.Dir(name); !s.sheltering[name]; name = path.Dir(name) {
+		s.sheltering[name] = true
+	}
 }
 
 // inTreeOrder sorts the root first, and so each folder before its content.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/files"
 )
 
@@ -21,6 +22,15 @@ type Job struct {
 	Recursive                 *bool
 	Verify, Overwrite, Delete bool
 	Exclude                   Exclusion
+	// Gitignore also leaves alone .git, and what the source's .gitignore files name.
+	Gitignore bool
+	// KeepNewer leaves a file of the destination that is newer than the source.
+	KeepNewer bool
+	// DryRun only reports.
+	DryRun bool
+	// Keeper, if set, follows the change. For an upload it must be that of the host's [files.FS]. A download is kept in Store.
+	Keeper *undo.Keeper
+	Store  undo.Local
 	// Mode, Owner and InPlace are for uploads.
 	Mode    files.Mode
 	Owner   string
@@ -63,6 +73,16 @@ type Report struct {
 	Verdict                  Verdict
 	// Reasons say why the copy is not verified, and what was not applied.
 	Reasons, Notes []string
+	Names
+}
+
+// Names say what a transfer did to which files and links. In a tree they are relative.
+type Names struct {
+	Added, Replaced, Removed []string
+	// Newer are those of Replaced and Removed that were newer than the source. KeptNewer were left for that reason.
+	Newer, KeptNewer []string
+	// Secrets are those of an upload that look like a .env file or a private key.
+	Secrets []string
 }
 
 // Judge returns the verdict on a copy that was delivered, with the reason if it is Unavailable.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -70,6 +71,14 @@ func uploadFile(ctx context.Context, remote files.FS, e files.Entry, job Job, re
 	if job.InPlace {
 		write.Placement = files.InPlace
 	}
+	report.Names = Names{}
+	if job.DryRun || job.KeepNewer {
+		old, err := lookAt(ctx, remote, report.Remote, job)
+		if err != nil || report.endsUnsent(job, report.Remote, old, e) {
+			report.noteSecret(job.DryRun && report.KeptNewer == nil, e)
+			return files.At(report.Remote, err)
+		}
+	}
 	receipt, err := remote.Write(ctx, write)
 	if report.Notes = receipt.Notes; err != nil {
 		return files.At(report.Remote, err)
@@ -77,10 +86,37 @@ func uploadFile(ctx context.Context, remote files.FS, e files.Entry, job Job, re
 	if source.isLongerThan(e.Size) {
 		report.Notes = append(report.Notes, grewNote(e.Name))
 	}
+	report.name(report.Remote, *cmp.Or(receipt.Replaced, &files.Entry{}), e)
+	report.noteSecret(true, e)
 	report.Bytes, report.Resumed = e.Size, receipt.Resumed
 	report.Verdict, report.Reasons = Judge(remote, job.Verify, receipt.Verified)
 	report.Reasons = append(report.Reasons, receipt.Unapplied...)
 	return nil
+}
+
+// lookAt describes the file that an upload would replace, which has no Kind if there is none.
+func lookAt(ctx context.Context, remote files.FS, name string, job Job) (files.Entry, error) {
+	old, err := remote.Stat(ctx, name)
+	if err == nil && old.Kind == files.Link {
+		var source files.Source
+		if source, err = remote.OpenSource(ctx, name, files.Query{Limit: 1}); err == nil {
+			old = source.Root()
+			source.Close()
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return files.Entry{}, nil
+	case err != nil:
+		return old, err
+	case old.Kind == files.Dir:
+		return old, files.ErrIsDir
+	case old.Kind == files.Other:
+		return old, files.ErrSpecial
+	case !job.Overwrite:
+		return old, files.ErrExists
+	}
+	return old, nil
 }
 
 func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job, takesGrown bool) (Report, error) {
@@ -91,8 +127,8 @@ func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job,
 		return failed, files.At(job.Remote, err)
 	}
 	defer destination.Close()
-	local := &localTree{root: root, exclusion: job.Exclude, remote: remote}
-	p, err := makePlan(ctx, job, local, destination)
+	local := &localTree{root: root, filter: newFilter(job), isSource: true, remote: remote}
+	p, err := makePlan(ctx, job, local.filter, local, destination)
 	if err == nil {
 		err = p.check(
 			func(e files.Entry) error {
@@ -109,7 +145,12 @@ func uploadTree(ctx context.Context, remote files.FS, root files.Entry, job Job,
 	}
 	complete := !p.byTime
 	var unapplied []string
-	if !p.changesNothing() {
+	for _, e := range p.stage {
+		if e.Kind == files.File && isSecret(local.path(e.Name), e.Size) {
+			p.report.Secrets = append(p.report.Secrets, e.Name)
+		}
+	}
+	if !p.changesNothing() && !job.DryRun {
 		box := &outbox{
 			local: local, takesGrown: takesGrown, meter: meter{job: job, remote: remote, total: p.report.Bytes},
 		}
@@ -144,6 +185,7 @@ func sendTree(
 	if len(box.grown) > 0 {
 		p.report.Notes = append(p.report.Notes, grewNote(box.grown...))
 	}
+	p.commit.Changes = p.changesWith(box.sums)
 	p.commit.Owner, p.stage, box.sums = p.job.Owner, nil, nil
 	unapplied, err = destination.Commit(ctx, p.commit)
 	return complete, unapplied, err

@@ -106,6 +106,9 @@ type Placed interface {
 // StartsShell is an input that runs the setup of its place even where it has no command.
 type StartsShell interface{ StartsShell() }
 
+// FindsPaths is an input with no path of its own, whose handler asks the path rules about those that it finds.
+type FindsPaths interface{ FindsPaths() }
+
 // Millis is a time as calls give it.
 type Millis int64
 

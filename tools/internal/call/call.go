@@ -28,6 +28,7 @@ type Call struct {
 	// mu guards the rest.
 	mu       sync.Mutex
 	notes    []string
+	changeID string
 	progress Progress
 }
 
@@ -40,6 +41,13 @@ func (c *Call) Note(notes ...string) {
 			c.notes = append(c.notes, note)
 		}
 	}
+}
+
+// Changed puts the id of the call's change into the result. A structure gets it by embedding [Change].
+func (c *Call) Changed(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changeID = id
 }
 
 // Settings returns the operator's choices that handlers need.

@@ -24,11 +24,19 @@ type Document string
 // AsText returns the document.
 func (d Document) AsText() string { return string(d) }
 
-// documentStructure is the structure of a document that needs one; see [isBareJSON].
+// documentStructure is the structure of a document that needs one: for the id of a change, or see [isBareJSON].
 type documentStructure struct {
 	Text string `json:"text"`
+	Change
 	Record
 }
+
+// Change is embedded in the structure of a tool that calls [Call.Changed]. render fills it.
+type Change struct {
+	ChangeID string `json:"change_id,omitempty" doc:"For ssh_undo"`
+}
+
+func (c *Change) setID(id string) { c.ChangeID = id }
 
 // isBareJSON is true of a JSON value that is no object, such as a pid file's text. Gemini CLI parses the text of a
 // result that has no structure, takes the value for the structure, and fails the call if it is not an object.
@@ -109,6 +117,9 @@ func (c *Call) render(out Output, failure error) Result {
 	body := c.ValidText([]byte(strings.Join(parts, "\n")))
 	c.boundNotes(limit)
 	notes := noteText(c.notes)
+	if c.changeID != "" {
+		notes += "\n[change_id: " + c.changeID + "]"
+	}
 
 	result.Text = body
 	keep := sync.OnceValue(func() string { return c.runner.spool.Keep(body) })
@@ -117,7 +128,7 @@ func (c *Call) render(out Output, failure error) Result {
 	}
 	if _, isDocument := out.(Document); isDocument && failure == nil {
 		result.Notes = strings.TrimPrefix(notes, "\n")
-		if c.toModel && isBareJSON(result.Text) {
+		if c.changeID != "" || (c.toModel && isBareJSON(result.Text)) {
 			result.Structured = c.encode(&documentStructure{Text: result.Text}, nil, keep)
 		}
 		return result
@@ -135,6 +146,9 @@ func (c *Call) encode(out structure, failure error, keep func() string) json.Raw
 	base.Notes = c.notes
 	if failure != nil {
 		base.Error = failure.Error()
+	}
+	if out, ok := out.(interface{ setID(id string) }); ok {
+		out.setID(c.changeID)
 	}
 	schema.FillEmpty(out)
 	if encoded := JSON(out); len(encoded) <= limit {

@@ -23,6 +23,8 @@ type Settings struct {
 	MaxLines int
 	// FilesBySFTP sends every file operation through the system's sftp.
 	FilesBySFTP bool
+	// NoUndo keeps nothing of a change.
+	NoUndo bool
 	// OneCall is set in a process that ends after one call.
 	OneCall bool
 	Log     *slog.Logger

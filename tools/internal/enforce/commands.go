@@ -12,6 +12,7 @@ import (
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/policy"
 	"ssh-mcp/tools/policy/guard"
+	"ssh-mcp/tools/profile"
 	"ssh-mcp/tools/schema"
 )
 
@@ -144,6 +145,25 @@ func (p *Permit) askAboutCommands(ctx context.Context) error {
 		return p.block(first, refuse(policy.RuleGuard, "the guard blocked the command, and nothing ran: %s. SSH_MCP_GUARD=ask needs the user's consent, and %v", commands[first].Ask, err))
 	}
 	return err
+}
+
+// AdmitRecorded judges commands that a host has stored from an earlier call, since whoever can write files there could
+// have put them in. The guard's marker was given then, so only the user's consent is asked for again. Its error may
+// be a question, as that of [Permit.Confirm].
+func (p *Permit) AdmitRecorded(ctx context.Context, texts ...string) error {
+	p.texts, p.commands = slices.DeleteFunc(texts, func(text string) bool { return text == "" }), nil
+	for _, lists := range []policy.Lists{p.rules.Lists, cmp.Or(p.Destination.profile, &profile.Profile{}).Lists} {
+		if err := p.checkCommands(p.budget.Check, lists, p.Destination); err != nil {
+			return err
+		}
+	}
+	if !p.OnlyUserConfirms() {
+		return nil
+	}
+	if err := p.ruleCommands(); err != nil {
+		return err
+	}
+	return p.askAboutCommands(ctx)
 }
 
 // unmarkCommands leaves in the input the text that the lists have judged.

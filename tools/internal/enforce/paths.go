@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/inquiry"
 	"ssh-mcp/tools/internal/args"
@@ -34,9 +36,12 @@ func (p *Permit) admitWrittenPaths(rules policy.PathRules) error {
 func (p *Permit) confine(ctx context.Context, host *run.Host, rules policy.PathRules) error {
 	// A tool that works on files may choose its own paths.
 	mayChoose := args.Takes(p.request.Input, schema.RoleRemotePath) && args.WorksAtAPlace(p.request.Input)
-	if !mayChoose && len(p.declared(schema.RoleRemotePath)) == 0 {
+	_, finds := p.request.Input.(args.FindsPaths)
+	if !mayChoose && !finds && len(p.declared(schema.RoleRemotePath)) == 0 {
 		return nil
 	}
+	// They hold old content of files that the rules may deny.
+	rules.DeniedGlobs = slices.Concat(rules.DeniedGlobs, files.StorePatterns)
 	places := len(rules.Places())
 	links, err := inquiry.Links(ctx, host, append(rules.Places(), p.declared(schema.RoleRemotePath)...))
 	if err != nil {
@@ -130,7 +135,7 @@ func (inv *Inventory) localPaths() (*policy.LocalPaths, error) {
 		SSHConfig: slices.Concat(config.Patterns, absoluteOnly(config.Values("userknownhostsfile")...)),
 		Keys:      absoluteOnly(config.Values("identityfile")...),
 		Own:       absoluteOnly(program, inv.SSH.Options().SSH, inv.SSH.Options().ControlDir, inv.rules.AuditLog),
-		Secrets:   profiles.Files(),
+		Secrets:   append(profiles.Files(), string(undo.LocalStore(openssh.ExpandHome("~")))),
 	}
 	for _, name := range profiles.Names() {
 		p, _, _ := profiles.Lookup(name)

@@ -1,13 +1,12 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/files/edit"
@@ -42,46 +41,74 @@ type editFileInput struct {
 	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
 	InPlace  bool          `json:"in_place" doc:"Where a rename is refused"`
 	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file: visudo -cf %s"`
+	undoable
 }
 
-func (in *editFileInput) replacements() []replacement {
+// edits are the replacements for one file. listed says that the call gave them as a list.
+type edits struct {
+	replacements       []replacement
+	listed, replaceAll bool
+}
+
+func (in *editFileInput) edits() edits {
 	if len(in.Edits) > 0 {
-		return in.Edits
+		return edits{in.Edits, true, in.ReplaceAll}
 	}
-	return []replacement{in.replacement}
+	return edits{replacements: []replacement{in.replacement}}
 }
 
 // at names the edit that a failure is about, if there are several.
-func (in *editFileInput) at(i int, err error) error {
-	if len(in.Edits) == 0 {
+func (e edits) at(i int, err error) error {
+	if !e.listed {
 		return err
 	}
 	return fmt.Errorf("edits[%d]: %w", i, err)
 }
 
-func (in *editFileInput) CheckArguments() error {
-	switch {
-	case len(in.Edits) > 0 && (in.OldString != "" || in.NewString != nil):
-		return errors.New("give old_string and new_string, or edits, not both")
-	case in.Validate != "" && !strings.Contains(in.Validate, "%s"):
-		return errors.New("validate must hold %s, which stands for the new file; without it the command would check the old one")
-	}
-	for i, r := range in.replacements() {
+func (e edits) check() error {
+	for i, r := range e.replacements {
 		switch {
 		case r.OldString == "":
-			return in.at(i, errors.New("give old_string; ssh_write_file makes a file or appends to one"))
+			return e.at(i, errors.New("give old_string; ssh_write_file makes a file or appends to one"))
 		case r.NewString == nil:
-			return in.at(i, errors.New(`give new_string; "" deletes the text`))
+			return e.at(i, errors.New(`give new_string; "" deletes the text`))
 		case r.OldString == *r.NewString:
-			return in.at(i, errors.New("old_string and new_string are the same"))
+			return e.at(i, errors.New("old_string and new_string are the same"))
 		}
 	}
-	return needPath("path", in.Path)
+	return nil
 }
 
-func editFile(ctx context.Context, c *call.Call, in *editFileInput) (call.Document, error) {
-	path := in.Path
-	remote, err := openFiles(ctx, c, false, &path)
+func (e edits) apply(c *call.Call, before string) (after string, err error) {
+	after = before
+	for i, r := range e.replacements {
+		after, err = edit.Apply(after, r.OldString, *r.NewString, r.ReplaceAll || e.replaceAll, 2*files.MaxWhole)
+		if err != nil {
+			return "", e.at(i, err)
+		}
+		c.Note(edit.EncodingWarning(before, *r.NewString))
+	}
+	return after, nil
+}
+
+func checkValidate(command string) error {
+	if command != "" && !strings.Contains(command, "%s") {
+		return errors.New("validate must hold %s, which stands for the new file; without it the command would check the old one")
+	}
+	return nil
+}
+
+func (in *editFileInput) CheckArguments() error {
+	if len(in.Edits) > 0 && (in.OldString != "" || in.NewString != nil) {
+		return errors.New("give old_string and new_string, or edits, not both")
+	}
+	return cmp.Or(checkValidate(in.Validate), in.edits().check(), needPath("path", in.Path))
+}
+
+func editFile(ctx context.Context, c *call.Call, in *editFileInput) (_ call.Document, err error) {
+	path, keeper := in.Path, in.keeper(c, "ssh_edit_file")
+	defer func() { reportKept(c, keeper, err) }()
+	remote, err := openToChange(ctx, c, keeper, false, &path)
 	if err != nil {
 		return "", err
 	}
@@ -112,18 +139,14 @@ func editOnce(
 		return "", files.At(path, err)
 	}
 	before := string(content)
-	after := before
-	for i, r := range in.replacements() {
-		if after, err = edit.Apply(after, r.OldString, *r.NewString, r.ReplaceAll || in.ReplaceAll,
-			2*files.MaxWhole); err != nil {
-			return "", fmt.Errorf("%s was not changed: %w", files.Shown(path), in.at(i, err))
-		}
-		c.Note(edit.EncodingWarning(before, *r.NewString))
+	after, err := in.edits().apply(c, before)
+	if err != nil {
+		return "", fmt.Errorf("%s was not changed: %w", files.Shown(path), err)
 	}
 	if after == before {
 		return call.Document(files.Shown(path) + " was not changed: the edits give the content that it has."), nil
 	}
-	diff, err := udiff.ToUnified(path, path, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	diff, err := unified(path, path, before, after)
 	if err == nil {
 		err = saveEdit(ctx, c, remote, in, path, before, after)
 	}
@@ -144,7 +167,7 @@ func saveEdit(
 		w.Placement = files.InPlace
 	}
 	if in.DryRun {
-		c.Note("This was a dry run: nothing was written.")
+		c.Note(dryRunNote)
 		if in.Validate == "" {
 			return nil
 		}

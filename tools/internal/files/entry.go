@@ -34,7 +34,7 @@ var MkdirTool = call.Define(call.Spec[mkdirInput, call.Document]{
 })
 
 // DeleteTool is ssh_delete.
-var DeleteTool = call.Define(call.Spec[pathInput, call.Document]{
+var DeleteTool = call.Define(call.Spec[deleteInput, call.Document]{
 	About: call.About{
 		Name: "ssh_delete", Title: "Delete a remote file", Effect: call.Destroys, Idempotent: true,
 		Description: "Delete a remote file, a link itself or an empty directory. Never recursive.",
@@ -52,6 +52,11 @@ func (in *pathInput) CheckArguments() error { return needPath("path", in.Path) }
 type statInput struct {
 	pathInput
 	Checksum bool `json:"checksum" doc:"Add sha256"`
+}
+
+type deleteInput struct {
+	pathInput
+	undoable
 }
 
 type mkdirInput struct {
@@ -181,9 +186,10 @@ func makeDirectory(ctx context.Context, c *call.Call, in *mkdirInput) (call.Docu
 	return call.Document("Made the directory " + files.Shown(path) + "."), nil
 }
 
-func deleteFile(ctx context.Context, c *call.Call, in *pathInput) (call.Document, error) {
-	path := in.Path
-	remote, err := openFiles(ctx, c, false, &path)
+func deleteFile(ctx context.Context, c *call.Call, in *deleteInput) (_ call.Document, err error) {
+	path, keeper := in.Path, in.keeper(c, "ssh_delete")
+	defer func() { reportKept(c, keeper, err) }()
+	remote, err := openToChange(ctx, c, keeper, false, &path)
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/transfer"
@@ -22,12 +23,25 @@ type remoteFiles struct {
 // openFiles connects, and makes each of paths absolute. The caller closes the result. With untimed, as for a transfer,
 // the call's timeout bounds only a stall, and not the whole of each operation.
 func openFiles(ctx context.Context, c *call.Call, untimed bool, paths ...*string) (remoteFiles, error) {
+	return openToChange(ctx, c, nil, untimed, paths...)
+}
+
+// fileOptions are those of a call's work on files. keeper may be nil.
+func fileOptions(c *call.Call, keeper *undo.Keeper) files.Options {
+	return files.Options{SFTP: c.Settings().FilesBySFTP, Note: func(note string) { c.Note(note) }, Keeper: keeper}
+}
+
+// openToChange is openFiles for a tool whose changes keeper is to follow.
+func openToChange(
+	ctx context.Context, c *call.Call, keeper *undo.Keeper, untimed bool, paths ...*string,
+) (remoteFiles, error) {
 	host, err := c.Connect(ctx)
 	if err != nil {
 		return remoteFiles{}, err
 	}
-	note := func(note string) { c.Note(note) }
-	fsys, err := files.Open(host, files.Options{SFTP: c.Settings().FilesBySFTP, Untimed: untimed, Note: note})
+	options := fileOptions(c, keeper)
+	options.Untimed = untimed
+	fsys, err := files.Open(host, options)
 	if err != nil {
 		return remoteFiles{}, err
 	}
@@ -40,6 +54,8 @@ func openFiles(ctx context.Context, c *call.Call, untimed bool, paths ...*string
 	return remoteFiles{fsys, host}, nil
 }
 
+const dryRunNote = "This was a dry run: nothing was written."
+
 func needPath(name, path string) error {
 	if strings.TrimSpace(path) == "" {
 		return fmt.Errorf("give %s", name)
@@ -50,6 +66,7 @@ func needPath(name, path string) error {
 // filesResult is what a write or a transfer did.
 type filesResult struct {
 	call.Record
+	call.Change
 	Files  []writtenFile `json:"files"`
 	Legend call.Legend   `json:"legend"`
 
@@ -98,6 +115,13 @@ func (r *filesResult) delivered(file writtenFile, summary string, reasons []stri
 	}
 	r.add(file)
 	r.lines = append(r.lines, summary+".")
+}
+
+// unwritten adds a file that was left as the call asked.
+func (r *filesResult) unwritten(file writtenFile, reason, summary string) {
+	file.Written, file.Verified, file.Reason = new(false), transfer.Skipped, &reason
+	r.add(file)
+	r.lines = append(r.lines, summary)
 }
 
 func (r *filesResult) failed(file writtenFile, err error) {

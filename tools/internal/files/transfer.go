@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -21,7 +20,7 @@ import (
 var ignoredByTransfers = []string{"atomic", "merge", "concurrency"}
 
 // UploadTool is ssh_upload.
-var UploadTool = call.Define(call.Spec[uploadInput, *filesResult]{
+var UploadTool = call.Define(call.Spec[uploadInput, *transferResult]{
 	About: call.About{
 		Name: "ssh_upload", Title: "Upload a file or directory", Effect: call.Destroys, Idempotent: true, Core: true, Ignored: ignoredByTransfers,
 		Description: "Copy a local file or directory to a host, verified and atomic per file. A directory's content is merged into remote_path; only what differs is sent.",
@@ -30,7 +29,7 @@ var UploadTool = call.Define(call.Spec[uploadInput, *filesResult]{
 })
 
 // DownloadTool is ssh_download.
-var DownloadTool = call.Define(call.Spec[downloadInput, *filesResult]{
+var DownloadTool = call.Define(call.Spec[downloadInput, *transferResult]{
 	About: call.About{
 		Name: "ssh_download", Title: "Download a file or directory", Effect: call.Destroys, Idempotent: true, Core: true, Ignored: ignoredByTransfers,
 		Description: "Copy a host's file or directory to this machine, verified and atomic per file. A directory's content is merged into local_path.",
@@ -47,6 +46,10 @@ type transferInput struct {
 	Overwrite  bool     `json:"overwrite" default:"true" doc:"false refuses a destination that exists"`
 	Delete     bool     `json:"delete" doc:"Remove what the source lacks"`
 	Exclude    []string `json:"exclude" role:"text" doc:"As in .gitignore"`
+	Gitignore  bool     `json:"gitignore" doc:"Obey those files, skip .git"`
+	KeepNewer  bool     `json:"keep_newer"`
+	DryRun     bool     `json:"dry_run"`
+	undoable
 }
 
 type uploadInput struct {
@@ -63,18 +66,24 @@ type downloadInput struct {
 	LocalPath string `json:"local_path" role:"local-write" required:"true"`
 }
 
+// localPath makes the argument local_path absolute.
+func localPath(given string) (string, error) {
+	if user, _, _ := strings.Cut(filepath.ToSlash(given), "/"); user != "~" && strings.HasPrefix(user, "~") {
+		return "", fmt.Errorf("local_path %q names another user's home; give its absolute path, or start with ./ if that is the file's name", given)
+	}
+	return filepath.Abs(openssh.ExpandHome(given))
+}
+
 // job checks the arguments that both directions share.
 func (in *transferInput) job(c *call.Call, local string) (job transfer.Job, err error) {
 	job = transfer.Job{
 		Remote: in.RemotePath, Recursive: in.Recursive, Verify: in.Verify, Overwrite: in.Overwrite, Delete: in.Delete,
+		Gitignore: in.Gitignore, KeepNewer: in.KeepNewer, DryRun: in.DryRun,
 	}
 	if err := cmp.Or(needPath("local_path", local), needPath("remote_path", in.RemotePath)); err != nil {
 		return job, err
 	}
-	if user, _, _ := strings.Cut(filepath.ToSlash(local), "/"); user != "~" && strings.HasPrefix(user, "~") {
-		return job, fmt.Errorf("local_path %q names another user's home; give its absolute path, or start with ./ if that is the file's name", local)
-	}
-	if job.Local, err = filepath.Abs(openssh.ExpandHome(local)); err != nil {
+	if job.Local, err = localPath(local); err != nil {
 		return job, err
 	}
 	if os.IsPathSeparator(local[len(local)-1]) && !os.IsPathSeparator(job.Local[len(job.Local)-1]) {
@@ -86,7 +95,7 @@ func (in *transferInput) job(c *call.Call, local string) (job transfer.Job, err 
 	return job, err
 }
 
-func upload(ctx context.Context, c *call.Call, in *uploadInput) (*filesResult, error) {
+func upload(ctx context.Context, c *call.Call, in *uploadInput) (*transferResult, error) {
 	job, err := in.job(c, in.LocalPath)
 	if err != nil {
 		return nil, err
@@ -97,7 +106,8 @@ func upload(ctx context.Context, c *call.Call, in *uploadInput) (*filesResult, e
 	if err := cmp.Or(err, files.CheckOwner(in.Owner), sourceErr); err != nil {
 		return nil, err
 	}
-	remote, err := openFiles(ctx, c, in.Timeout == 0, &job.Remote)
+	job.Keeper = in.keeper(c, "ssh_upload")
+	remote, err := openToChange(ctx, c, job.Keeper, in.Timeout == 0, &job.Remote)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +125,10 @@ func upload(ctx context.Context, c *call.Call, in *uploadInput) (*filesResult, e
 		return refusals[0]
 	}
 	report, err := transfer.Upload(ctx, remote, job)
-	return transferred(c, report, fmt.Sprintf("Uploaded %s to %s", files.Shown(report.Local), files.Shown(report.Remote)), err)
+	return transferred(c, job, report, way{"Uploaded", "Would upload", report.Local, report.Remote}, err)
 }
 
-func download(ctx context.Context, c *call.Call, in *downloadInput) (*filesResult, error) {
+func download(ctx context.Context, c *call.Call, in *downloadInput) (*transferResult, error) {
 	job, err := in.job(c, in.LocalPath)
 	if err != nil {
 		return nil, err
@@ -128,42 +138,19 @@ func download(ctx context.Context, c *call.Call, in *downloadInput) (*filesResul
 		return nil, err
 	}
 	defer remote.Close()
-	job.Rules.Local = c.AllowLocalWrite
+	job.Rules.Local, job.Keeper, job.Store = c.AllowLocalWrite, in.keeper(c, "ssh_download"), localStore()
 	job.Rules.VitalDestination = func(path string) bool {
 		home, _ := filepath.EvalSymlinks(openssh.ExpandHome("~"))
 		plain := func(path string) string { return filepath.ToSlash(path[len(filepath.VolumeName(path)):]) }
 		return isVital(plain(path), plain(home))
 	}
 	report, err := transfer.Download(ctx, remote, job)
-	return transferred(c, report, fmt.Sprintf("Downloaded %s to %s", files.Shown(report.Remote), files.Shown(report.Local)), err)
+	return transferred(c, job, report, way{"Downloaded", "Would download", report.Remote, report.Local}, err)
 }
 
 // isVital reports whether path is a system folder, a home, or above this one.
 func isVital(path, home string) bool {
 	return guard.Vital(path) || strings.HasPrefix(home+"/", path+"/")
-}
-
-func transferred(c *call.Call, report transfer.Report, summary string, err error) (*filesResult, error) {
-	c.Note(report.Notes...)
-	result, file := &filesResult{}, writtenFile{Path: report.Remote, LocalPath: report.Local}
-	if err != nil {
-		// Whether a commit that was cut short wrote anything cannot be said by a boolean.
-		if !errors.Is(err, files.ErrMismatch) {
-			return nil, err
-		}
-		result.failed(file, err)
-		return result, err
-	}
-	file.Verified, file.Bytes = report.Verdict, &report.Bytes
-	if summary += ": "; report.Tree {
-		file.Tree = &treeCounts{Sent: report.Sent, Unchanged: report.Unchanged, Deleted: report.Deleted}
-		summary += fmt.Sprintf("%s sent, %d unchanged, %d deleted, ", counted(report.Sent, "file"), report.Unchanged, report.Deleted)
-	}
-	if report.Resumed > 0 {
-		c.Note(fmt.Sprintf("Resumed an earlier transfer at byte %d.", report.Resumed))
-	}
-	result.delivered(file, summary+counted(report.Bytes, "byte"), report.Reasons)
-	return result, nil
 }
 
 func roundBytes(n int64) string {

@@ -7,6 +7,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -21,7 +23,7 @@ import (
 )
 
 // WriteFileTool is ssh_write_file.
-var WriteFileTool = call.Define(call.Spec[writeFileInput, *filesResult]{
+var WriteFileTool = call.Define(call.Spec[writeFileInput, *writeResult]{
 	About: call.About{
 		Name: "ssh_write_file", OtherName: "ssh_file_write", Title: "Write a remote file", Effect: call.Destroys, Core: true, Ignored: []string{"atomic"},
 		Description: "Create or replace a remote file atomically, keeping its mode and owner. To change a part, use ssh_edit_file.",
@@ -45,7 +47,10 @@ type writeFileInput struct {
 	Path    string  `json:"path" role:"remote-path"`
 	Content *string `json:"content" role:"content"`
 	writeOptions
-	Files []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above"`
+	Files    []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above"`
+	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
+	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file"`
+	undoable
 }
 
 // fileToWrite hides its options from the schema, which the call's own already show.
@@ -66,7 +71,20 @@ func (in *writeFileInput) CheckArguments() error {
 	if len(in.Files) > 0 && (in.Path != "" || in.Content != nil) {
 		return errors.New("give path and content, or files, not both")
 	}
-	return nil
+	if in.Validate != "" && (in.Append || slices.ContainsFunc(in.Files, func(f fileToWrite) bool { return f.Append })) {
+		return errors.New("validate cannot go with append, since it would see only what is added. Use ssh_edit_file")
+	}
+	return checkValidate(in.Validate)
+}
+
+// mixesUsers reports whether only some of the files are to be written with sudo.
+func (in *writeFileInput) mixesUsers() bool {
+	return !in.Sudo && in.CallLimits().Sudo && slices.ContainsFunc(in.Files, func(f fileToWrite) bool { return !f.Sudo })
+}
+
+type writeResult struct {
+	filesResult
+	Diff string `json:"diff,omitempty" doc:"Of a dry run"`
 }
 
 // CallLimits shows policy a sudo that only one of the files asks for.
@@ -111,28 +129,45 @@ func (file fileToWrite) write(shared writeOptions) (w files.Write, err error) {
 	return w, nil
 }
 
-func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (*filesResult, error) {
-	given := in.Files
-	if len(given) == 0 {
-		given = []fileToWrite{{Path: in.Path, Content: in.Content}}
-	}
-	writes, paths := make([]files.Write, len(given)), make([]*string, len(given))
+// writes checks the files that the call gives.
+func (in *writeFileInput) writes(given []fileToWrite) (writes []files.Write, err error) {
+	writes = make([]files.Write, len(given))
 	for i, file := range given {
-		var err error
 		if writes[i], err = file.write(in.writeOptions); err != nil && len(in.Files) > 0 {
 			return nil, fmt.Errorf("files[%d]: %w", i, err)
 		} else if err != nil {
 			return nil, err
 		}
+		writes[i].Validate, writes[i].DryRun = in.Validate, in.DryRun
+	}
+	return writes, nil
+}
+
+func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (_ *writeResult, failure error) {
+	given := in.Files
+	if len(given) == 0 {
+		given = []fileToWrite{{Path: in.Path, Content: in.Content}}
+	}
+	writes, err := in.writes(given)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]*string, len(writes))
+	for i := range writes {
 		paths[i] = &writes[i].Path
 	}
-	remote, err := openFiles(ctx, c, false, paths...)
+	keeper := in.keeper(c, "ssh_write_file")
+	if in.mixesUsers() && !in.DryRun {
+		keeper.Lose("only some of its files were written with sudo")
+	}
+	defer func() { reportKept(c, keeper, failure) }()
+	remote, err := openToChange(ctx, c, keeper, false, paths...)
 	if err != nil {
 		return nil, err
 	}
 	defer remote.Close()
 	// A workspace can ask for sudo too.
-	result, written, sudoForAll := &filesResult{}, 0, remote.host.Sudo
+	result, written, sudoForAll := &writeResult{}, 0, remote.host.Sudo
 	for i, w := range writes {
 		c.Advance(int64(i), int64(len(writes)), fmt.Sprintf("file %d of %d", i+1, len(writes)))
 		remote.host.Sudo = in.Sudo || given[i].Sudo || (sudoForAll && !in.CallLimits().Sudo)
@@ -154,12 +189,51 @@ func writeFiles(ctx context.Context, c *call.Call, in *writeFileInput) (*filesRe
 	case written == 0:
 		return result, errors.New("no write succeeded")
 	}
-	result.lines = slices.Insert(result.lines, 0, fmt.Sprintf("Wrote %d/%d files:", written, len(writes)))
+	verb := "Wrote"
+	if in.DryRun {
+		verb = "Would write"
+	}
+	result.lines = slices.Insert(result.lines, 0, fmt.Sprintf("%s %d/%d files:", verb, written, len(writes)))
 	return result, nil
 }
 
-func writeFile(ctx context.Context, c *call.Call, remote remoteFiles, w files.Write, result *filesResult) error {
+// previewWrite returns the diff of a write, once its validator has accepted the content.
+func previewWrite(ctx context.Context, remote remoteFiles, w files.Write) (string, error) {
+	pages, err := remote.Read(ctx, []string{w.Path}, files.Window{Length: files.MaxWhole + 1})
+	if err != nil {
+		return "", err
+	}
+	before := version{exists: pages[0].Err == nil, data: pages[0].Data, known: len(pages[0].Data) <= files.MaxWhole}
+	switch {
+	case !before.exists && !errors.Is(pages[0].Err, fs.ErrNotExist):
+		return "", pages[0].Err
+	case w.Expect != "" && before.known && (!before.exists || files.SumOf(before.data) != w.Expect):
+		return "", files.ErrChanged
+	}
+	after := version{exists: true, known: true}
+	if after.data, err = io.ReadAll(io.NewSectionReader(w.Content, 0, w.Size)); w.Placement == files.Append {
+		after.data = slices.Concat(before.data, after.data)
+	}
+	if err == nil && w.Validate != "" {
+		_, err = remote.Write(ctx, w)
+	}
+	return diffOf(w.Path, before, after), err
+}
+
+func writeFile(ctx context.Context, c *call.Call, remote remoteFiles, w files.Write, result *writeResult) error {
 	file := writtenFile{Path: w.Path}
+	if w.DryRun {
+		diff, err := previewWrite(ctx, remote, w)
+		if err != nil {
+			result.failed(file, err)
+			return err
+		}
+		c.Note(dryRunNote)
+		result.Diff += diff
+		result.unwritten(file, "this was a dry run",
+			cmp.Or(strings.TrimSuffix(diff, "\n"), files.Shown(w.Path)+" has this content already."))
+		return nil
+	}
 	unlock, err := lockFile(ctx, remote, w.Path)
 	var receipt files.Receipt
 	if err == nil {

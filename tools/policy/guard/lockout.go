@@ -19,6 +19,9 @@ const (
 		"but cannot bring a database back"
 )
 
+// AdvisesNewLogin reports whether a warning's advice is to have the change confirmed by a new login.
+func AdvisesNewLogin(warning string) bool { return strings.Contains(warning, rollbackAdvice) }
+
 const (
 	sshDaemons  = "sshd dropbear"
 	sshServices = "ssh sshd openssh openssh-daemon dropbear com.openssh.sshd"

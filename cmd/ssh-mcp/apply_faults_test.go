@@ -1,0 +1,203 @@
+package main_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+var applyFaults = flag.Int("apply.faults", 200, "how many changes meet a fault")
+
+// faultRig is a host whose files and store are on a disk that can be made full.
+type faultRig struct {
+	*filesRig
+	disk  *soakDisk
+	files string
+}
+
+// changeFaults return what ends the fault, once the change has.
+var changeFaults = []struct {
+	name   string
+	strike func(*testing.T, *faultRig, *rand.Rand) (end func())
+}{
+	{"link cut", func(_ *testing.T, r *faultRig, _ *rand.Rand) func() { r.Relay.Cut(); return nil }},
+	{"master killed", func(t *testing.T, r *faultRig, _ *rand.Rand) func() {
+		for _, master := range r.client.Masters(t) {
+			fixtures.Kill(t, master.PID)
+		}
+		return nil
+	}},
+	{"server killed", func(t *testing.T, r *faultRig, _ *rand.Rand) func() {
+		r.client.Signal(t, syscall.SIGKILL)
+		r.client = mcptest.Start(t, mcptest.Options{Config: r.Config, ControlDir: r.client.ControlDir})
+		return nil
+	}},
+	{"disk full", func(_ *testing.T, r *faultRig, random *rand.Rand) func() { r.disk.fill(random); return r.disk.free }},
+}
+
+// faultSteps are the points at which a fault strikes. "anywhere" is a random time after the call was sent, and the
+// others a short one after that command has begun.
+var faultSteps = []string{"anywhere", "anywhere", "anywhere", "check", "activate", "verify", "confirm", "rollback"}
+
+// The seed fixes each change and its fault. Where exactly that strikes is up to the machine.
+func TestApplyUnderFaultsEndsWholeAndSaysTheTruth(t *testing.T) {
+	t.Parallel()
+	const lanes = 4
+	for lane := range lanes {
+		t.Run(strconv.Itoa(lane), func(t *testing.T) {
+			t.Parallel()
+			r := &faultRig{disk: newSoakDisk(t), filesRig: newFilesRig(t, filesKind{host: fixtures.HostOptions{
+				Relay: true, Account: fixtures.AccountOptions{Shell: "dash"},
+			}})}
+			r.files = r.disk.folder("files", r.Account.UID)
+			fixtures.Must(t, os.Symlink(r.disk.folder("store", r.Account.UID), r.Account.Path(".ssh-mcp")))
+			tally := map[string]int{}
+			for seed := lane; seed < *applyFaults && !t.Failed(); seed += lanes {
+				tally[r.meetFault(t, seed)]++
+			}
+			t.Log(tally)
+		})
+	}
+}
+
+// meetFault makes one change, and returns its fault and outcome.
+func (r *faultRig) meetFault(t *testing.T, seed int) string {
+	random := rand.New(rand.NewPCG(15, uint64(seed)))
+	fault, step := changeFaults[random.IntN(len(changeFaults))], faultSteps[random.IntN(len(faultSteps))]
+	dir, ran := fmt.Sprint(r.files, "/", seed), newTrace(t)
+	m := newMixedChange(t, func(tree filesTree) string { tree.put(t, dir); r.own(t, dir); return dir })
+	args := mcptest.Args{"files": m.files, "confirm_login": step == "confirm", "confirm_within": 2000}
+	for _, name := range []string{"check", "activate", "verify", "rollback"} {
+		args[name] = ran.add(name, dir+"/conf") + "; sleep 0.02"
+	}
+	if step == "rollback" || random.IntN(4) == 0 {
+		args["activate"] = fmt.Sprint(args["activate"], "; false")
+	}
+	fixtures.Eventually(t, "the host to answer", func() bool { return !r.client.Exec(t, "true").IsError })
+	known := r.changeIDs()
+	client := r.client
+	answer := make(chan mcptest.Result, 1)
+	go func() { result, _ := client.Try(t.Context(), "ssh_apply", r.args(args)); answer <- result }()
+	awaited := map[string]string{"anywhere": "", "confirm": "verify"}
+	word, special := awaited[step]
+	if !special {
+		word = step
+	}
+	fixtures.Eventually(t, "step "+step, func() bool { return strings.Contains(fixtures.ReadFile(t, string(ran)), word) })
+	time.Sleep(upTo(random, map[bool]time.Duration{true: 400 * time.Millisecond, false: 40 * time.Millisecond}[special]))
+	end := fault.strike(t, r, random)
+	result := <-answer
+	if end != nil {
+		end()
+	}
+
+	var told changeOutcome
+	_ = json.Unmarshal(result.Structured, &told)
+	outcome := r.finalOutcome(t, dir, known)
+	if told.Outcome != outcome && told.Outcome != "" && told.Outcome != "unknown" {
+		t.Errorf("the call said %s, and the host says %s", told.Outcome, outcome)
+	}
+	noted := fixtures.ReadFile(t, string(ran))
+	switch want := m.before; {
+	case outcome == "applied" && noted == "check new\nactivate new\nverify new\n":
+		want = m.after
+		fallthrough
+	case outcome == "not_run" && noted == "",
+		outcome == "rolled_back" && strings.Contains(noted, "activate") == strings.HasSuffix(noted, "rollback old\n"):
+		want.settles(t, dir)
+	default:
+		t.Errorf("the outcome is %s, and the commands noted %q", outcome, noted)
+	}
+	if t.Failed() {
+		t.Logf("seed %d, %s at %s:\n%.1500s", seed, fault.name, step, result.Text)
+	}
+	fixtures.Must(t, os.RemoveAll(dir))
+	return fault.name + ": " + outcome
+}
+
+// changeIDs lists the changes of which the host has a state, in the store or its spare.
+func (r *faultRig) changeIDs() map[string]bool {
+	ids := map[string]bool{}
+	spare, _ := filepath.Glob(fmt.Sprintf("/tmp/ssh-mcp-changes-%d/*/*", r.Account.UID))
+	for _, name := range append(r.stored(), spare...) {
+		if id, isState := strings.CutSuffix(filepath.Base(name), ".state"); isState {
+			ids[id] = true
+		}
+	}
+	return ids
+}
+
+// finalOutcome waits for the processes of the change in dir to end, and asks the host what became of it.
+func (r *faultRig) finalOutcome(t *testing.T, dir string, known map[string]bool) (outcome string) {
+	t.Helper()
+	fixtures.Eventually(t, "the change to end", func() bool { return len(fixtures.Running(dir+"/conf")) == 0 && len(filesStages(t, dir)) == 0 })
+	ids := r.changeIDs()
+	maps.DeleteFunc(ids, func(id string, _ bool) bool { return known[id] })
+	outcome = "not_run"
+	for id := range ids {
+		fixtures.Eventually(t, "the host to tell", func() bool {
+			result := r.apply(t, mcptest.Args{"id": id})
+			outcome = mcptest.Decode[changeOutcome](t, result).Outcome
+			return outcome != "unknown" || strings.Contains(result.Text, "the change")
+		})
+	}
+	return outcome
+}
+
+func TestApplyOverAFrozenLinkIsFollowedOnAnother(t *testing.T) {
+	t.Parallel()
+	r := newFilesRig(t, changesOverRelay)
+	m, gate := r.mixedChange(t), fixtures.NewGate(t)
+	r.client.Go("ssh_apply", r.args(mcptest.Args{"files": m.files, "activate": gate.Command() + "; false", "rollback": "true"}))
+	gate.Await(t)
+	r.Relay.Freeze()
+	gate.Open()
+	m.before.settles(t, m.dir)
+	other := r.another(t)
+	id := mcptest.Decode[changeOutcome](t, other.call(t, "ssh_undo", nil).OK(t)).Changes[0].ID
+	changeEnded(t, other.apply(t, mcptest.Args{"id": id}), "rolled_back", "activate failed")
+	r.Relay.Thaw()
+}
+
+// A shutdown sends TERM and then KILL, and a loss of power is like a KILL alone.
+func TestApplyThatLosesItsProcess(t *testing.T) {
+	t.Parallel()
+	r := newFilesRig(t, filesGNU)
+	signalled := func(signal syscall.Signal) (mixedChange, trace, mcptest.Result) {
+		m, ran, gate := r.mixedChange(t), newTrace(t), fixtures.NewGate(t)
+		pending := r.client.Go("ssh_apply", r.args(mcptest.Args{"files": m.files, "activate": ran.add("activate", m.dir+"/conf"), "verify": gate.Command(), "verify_within": 120_000}))
+		gate.Await(t)
+		states, _ := filepath.Glob(r.Account.Path(".ssh-mcp/changes/*/*.state"))
+		pid, err := strconv.Atoi(strings.Fields(fixtures.ReadFile(t, states[len(states)-1]))[0])
+		fixtures.Must(t, err)
+		fixtures.Must(t, syscall.Kill(-pid, signal))
+		return m, ran, pending.Wait(t)
+	}
+	m, ran, result := signalled(syscall.SIGTERM)
+	changeEnded(t, result, "rolled_back")
+	m.before.settles(t, m.dir)
+	ran.is(t, "activate new", "activate old")
+
+	m, ran, result = signalled(syscall.SIGKILL)
+	id := changeEnded(t, result, "unknown", "unfinished", "ssh_undo").ID
+	r = r.another(t)
+	r.apply(t, mcptest.Args{"files": newContent(r.folder(t, nil)+"/other", "x")}).OK(t, "Change "+id+" is unfinished")
+	r.call(t, "ssh_undo", nil).OK(t, "(unfinished)")
+	changeEnded(t, r.undo(t, id), "applied")
+	m.before.isAt(t, m.dir)
+	ran.is(t, "activate new", "activate old")
+	mcptest.Lacks(t, changeEnded(t, r.apply(t, mcptest.Args{"id": id}), "rolled_back", "ssh_undo has taken it back").Diff, "unfinished")
+	mcptest.Lacks(t, r.call(t, "ssh_undo", nil).Text, "unfinished")
+}

@@ -1,0 +1,51 @@
+# Reports a change, after waiting up to $tenths tenths of a second for its end. Without a $verdict on a new login, which
+# is passed on, it does not wait while the change needs one. With no $change, it lists the newest ones.
+trap 'say exit' EXIT
+say_record() {
+	[ -f "$store/$1.change" ] || return 0
+	say record
+	head -c "$2" "$store/$1.change" || :
+}
+
+all_ids() {
+	for stored in "$store"/[0-9]*.change "$store"/[0-9]*.state "$spare"/[0-9]*.state; do
+		id=${stored##*/}
+		if [ -f "$stored" ] && is_ours "${stored%/*}"; then echo "${id%.*}"; fi
+	done
+}
+list() {
+	for name in $(all_ids | sort -r -u | head -n 20); do
+		say subject "$name"
+		if find_run "$name"; then read_state; say_state; fi
+		say_record "$name" 16384
+	done
+}
+
+await() {
+	while read_state; [ -n "$alive" ] && [ "$tenths" -gt 0 ]; do
+		case $state in
+		'running confirm')
+			[ -n "$verdict" ] || break
+			mv "$run.awaiting" "$run.$verdict" 2>/dev/null
+			;;
+		running*) ;;
+		*) [ -e "$run.running" ] || break ;;
+		esac
+		sleep 0.1 2>/dev/null || { sleep 1 && tenths=$((tenths - 9)); }
+		tenths=$((tenths - 1))
+	done
+	say_state
+	for name in output rollback-output; do
+		[ ! -f "$run.$name" ] || { say "$name" && cat "$run.$name"; }
+	done
+}
+
+if is_ours "$store"; then prune "$store"; else store=/dev/null; fi
+name_unfinished
+if [ -z "$change" ]; then
+	list
+else
+	! find_run "$change" || await
+	say root "$store"
+	say_record "$change" "$length"
+fi

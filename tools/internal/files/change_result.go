@@ -1,0 +1,150 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/audit"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/enforce"
+)
+
+// The outcomes that are not a host's own.
+const (
+	outcomeUnchanged files.Outcome = "unchanged"
+	outcomeDryRun    files.Outcome = "dry_run"
+	outcomeNotRun                  = files.NotRun
+	outcomeUnknown                 = files.Untold
+)
+
+// changeResult is what became of an apply or an undo.
+type changeResult struct {
+	Outcome files.Outcome `json:"outcome,omitempty" enum:"applied,unchanged,dry_run,running,rolled_back,rollback_failed,not_run,unknown"`
+	call.Change
+	Step           string `json:"step,omitempty" doc:"That failed, or is running"`
+	ExitCode       *int   `json:"exit_code,omitempty"`
+	Output         string `json:"output,omitempty"`
+	RollbackOutput string `json:"rollback_output,omitempty"`
+	Login          string `json:"confirm_login,omitempty"`
+	Diff           string `json:"diff,omitempty"`
+	call.Record
+
+	id string
+}
+
+func (r *changeResult) AsText() string {
+	var text strings.Builder
+	if r.Output != "" {
+		fmt.Fprintf(&text, "Output of %s:\n%s", r.Step, call.EndLine(r.Output))
+	}
+	if r.RollbackOutput != "" {
+		text.WriteString("Output of the rollback:\n" + call.EndLine(r.RollbackOutput))
+	}
+	text.WriteString(r.Diff)
+	if r.Login != "" {
+		text.WriteString("[confirm_login: " + r.Login + "]\n")
+	}
+	return text.String() + "[outcome: " + string(r.Outcome) + "]"
+}
+
+// Audit implements [enforce.Audited].
+func (r *changeResult) Audit(entry *audit.Entry) {
+	if r != nil && r.Outcome != "" {
+		entry.ID, entry.Commands = r.id, []audit.Command{{Outcome: string(r.Outcome), ExitCode: r.ExitCode}}
+	}
+}
+
+func (r *changeResult) previewed(c *call.Call) *changeResult {
+	c.Note("This was a dry run: nothing was written, and no command ran.")
+	r.Outcome = outcomeDryRun
+	return r
+}
+
+func notRun(err error) (*changeResult, error) {
+	if _, asked := errors.AsType[*enforce.QuestionError](err); asked {
+		return nil, err
+	}
+	return &changeResult{Outcome: outcomeNotRun}, err
+}
+
+func errNoSuchChange(id string) error {
+	return fmt.Errorf("no change %s is kept for this user on this host. Give the sudo, sudo_user or container that it "+
+		"was made with. Changes go after 7 days, or sooner past 200 of them or 200 MiB", id)
+}
+
+// report completes a result with what was last heard of the change. Its error says what went wrong, and what is so now.
+func (w *watch) report(r *changeResult) (*changeResult, error) {
+	c, status := w.call, w.status
+	c.Note(status.Notes...)
+	if status.Outcome == files.NotRun {
+		r.Outcome, r.Login = outcomeNotRun, ""
+		return r, cmp.Or(status.Err, errors.New("the change ended while its files were being staged, and changed nothing"))
+	}
+	c.Changed(w.id)
+	r.id, r.Outcome, r.Step = w.id, status.Outcome, status.Step
+	r.Output, r.RollbackOutput = c.ValidText([]byte(status.Output)), c.ValidText([]byte(status.Rollback.Output))
+	if code, err := strconv.Atoi(status.Code); err == nil {
+		r.ExitCode = &code
+	}
+	askAgain := fmt.Sprintf("Call ssh_apply with id %q to wait for its outcome.", w.id)
+	switch {
+	case status.Outcome == files.Applied:
+		if w.verdict == files.Confirmed {
+			r.Login = cmp.Or(r.Login, "on") + "; a new login worked"
+		}
+		return r, nil
+	case status.Outcome == files.RolledBack:
+		return r, fmt.Errorf("%s, so the change was rolled back", w.failure(status.Failure))
+	case status.Outcome == files.RollbackFailed && status.Rollback.Step == "restore":
+		return r, fmt.Errorf("%s, and not all files could be restored: some are NEW. Mend the cause, then call ssh_undo",
+			w.failure(status.Failure))
+	case status.Outcome == files.RollbackFailed:
+		return r, fmt.Errorf("%s. The files were restored, but %s, so the change may still be active",
+			w.failure(status.Failure), w.failure(status.Rollback))
+	case status.Outcome == files.Undone:
+		r.Outcome = files.RolledBack
+		return r, errors.New("the change was left unfinished, and ssh_undo has taken it back")
+	case status.Outcome == files.Running && w.lost == nil:
+		if c.Note("The host goes on with step " + r.Step + ". " + askAgain); w.confirms {
+			c.Note("That call also makes the new login, without which the change is rolled back.")
+		}
+		return r, nil
+	}
+	switch r.Outcome = outcomeUnknown; status.Outcome {
+	case files.Unfinished:
+		return r, fmt.Errorf("the change is unfinished: its process ended at step %s, as in a reboot. "+
+			"Its files may be old or new; ssh_undo takes it back", r.Step)
+	case files.Untold:
+		return r, errors.New("the change has ended, but the host has not stored how. ssh_undo with dry_run shows what differs")
+	default:
+		return r, fmt.Errorf("the host did not say how the change ended: %w\nIt ends there by itself, applied or rolled back. %s",
+			cmp.Or(w.lost, errors.New("it did not answer in time")), askAgain)
+	}
+}
+
+// failure words a step's failure as a clause.
+func (w *watch) failure(f files.Failure) string {
+	switch {
+	case f.Code == "halted":
+		return "the change was told to stop at step " + f.Step + ", as when the host shuts down"
+	case f.Step == "confirm" && w.loginErr != nil:
+		return "confirm_login failed (" + w.loginErr.Error() + ")"
+	case f.Step == "confirm" && f.Code == string(files.Refused):
+		return "confirm_login failed"
+	case f.Step == "confirm":
+		return "confirm_login failed: the host heard of no new login within confirm_within"
+	case f.Step == "place":
+		return "the files could not be put in place"
+	case f.Step == "verify" && f.Code == "late":
+		return "verify did not end within verify_within"
+	case f.Step == "verify":
+		return "verify did not pass within verify_within (exit code " + f.Code + ")"
+	case f.Code == "late":
+		return f.Step + " ran past its limit and was stopped"
+	}
+	return f.Step + " failed with exit code " + f.Code
+}

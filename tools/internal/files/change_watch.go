@@ -1,0 +1,206 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"ssh-mcp/internal/undo"
+	"ssh-mcp/openssh"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/call"
+)
+
+const (
+	// defaultWait is below the minute after which many clients give a call up.
+	defaultWait = 55 * time.Second
+	// commandLimit is the least time that each command of a change has. A call's timeout can only raise it.
+	commandLimit = 5 * time.Minute
+	// quietAfter is how long a change's own channel may be silent before the host is asked on another.
+	quietAfter = 3 * time.Second
+	// rejectedPause keeps the logins to a host that rejects them below what servers ban for.
+	rejectedPause = 20 * time.Second
+)
+
+// watch follows a change that the host carries out, over whatever connection can be had, until it or the call ends.
+type watch struct {
+	call *call.Call
+	// ctx ends when the call's time is over, and whole only when the call is cancelled.
+	ctx, whole context.Context //nolint:containedctx // A watch lives for one call.
+	close      context.CancelFunc
+	wait       time.Duration
+
+	// confirms is set if the change needs a new login.
+	confirms      bool
+	confirmWithin time.Duration
+	verdict       files.Verdict
+	loginErr      error
+
+	id string
+	// change is nil for one that an earlier call began, and updates also once its channel has ended.
+	change  *files.Change
+	updates <-chan files.Status
+	// status is the last that was heard. lost says why nothing has been heard since, if that is so.
+	status files.Status
+	lost   error
+}
+
+func newWatch(ctx context.Context, c *call.Call, confirmWithin time.Duration) *watch {
+	w := &watch{call: c, whole: ctx, wait: c.Limits.Timeout.Or(defaultWait), confirmWithin: confirmWithin}
+	w.ctx, w.close = context.WithTimeoutCause(ctx, w.wait, errors.New("the call's time ran out; timeout allows more"))
+	return w
+}
+
+// begin locks the paths of a change, and says what is at each.
+func (w *watch) begin(host *run.Host, keeper *undo.Keeper, request files.ChangeRequest) (*files.Change, []files.Found, error) {
+	if request.ID = undo.NewID(); keeper != nil {
+		request.ID = keeper.ID
+	}
+	// Staging takes a few programs for each path.
+	request.Patience = max(w.wait, defaultWait) + time.Duration(len(request.Sought))*50*time.Millisecond
+	return files.BeginChange(w.ctx, host, fileOptions(w.call, keeper), request)
+}
+
+// carryOut starts a change, and completes result with what became of it.
+func (w *watch) carryOut(change *files.Change, keeper *undo.Keeper, plan files.Plan, result *changeResult) (*changeResult, error) {
+	if plan.Limit = max(w.wait, commandLimit); w.confirms {
+		plan.ConfirmWithin = w.confirmWithin
+	}
+	if err := change.Start(plan); err != nil {
+		return notRun(err)
+	}
+	w.id, w.change, w.updates, w.status = change.ID, change, change.Updates(), files.Status{}
+	// The change needs its channel until its files are staged, so that much is waited for in any case.
+	staging, cancel := context.WithTimeout(w.whole, max(w.wait, defaultWait))
+	defer cancel()
+	for w.updates != nil && w.status.Outcome == "" && staging.Err() == nil {
+		if !w.listen(staging, quietAfter) && w.updates != nil {
+			w.ask(staging, 0)
+			w.forgetStaging()
+		}
+	}
+	w.follow()
+	// Only the change's own channel has its notes, and the output of one that keeps nothing.
+	if ended := w.status; w.hasEnded() {
+		for w.listen(w.whole, time.Second) { //nolint:revive // The last update is the one that counts.
+		}
+		if !w.hasEnded() {
+			w.status = ended
+		}
+		// Its records of what was kept have been read once it is closed.
+		change.Close()
+		if _, why := keeper.Result(); why != "" && w.status.Outcome == files.Applied {
+			w.call.Note("This change cannot be undone: " + why + ".")
+		}
+	}
+	return w.report(result)
+}
+
+// forgetStaging treats a change that is still being staged as one that has not been heard of.
+func (w *watch) forgetStaging() {
+	if w.status.Outcome == files.Running && w.status.Step == "prepare" {
+		w.status = files.Status{}
+	}
+}
+
+// resume waits for a change that an earlier call began.
+func (w *watch) resume(ctx context.Context, id string) (*changeResult, error) {
+	host, err := connectToChange(ctx, w.call)
+	var stored files.Stored
+	if err == nil {
+		stored, err = files.AskChange(ctx, host, fileOptions(w.call, nil), files.Question{ID: id})
+	}
+	if err == nil && stored.Outcome == "" && stored.Record == nil {
+		err = errNoSuchChange(id)
+	}
+	if err != nil {
+		return &changeResult{Outcome: outcomeUnknown}, err
+	}
+	if w.id, w.status = id, stored.Status; stored.Outcome == "" {
+		return &changeResult{Outcome: outcomeUnknown}, errors.New("that change was not made by ssh_apply; ssh_undo with dry_run shows it")
+	}
+	w.follow()
+	return w.report(&changeResult{})
+}
+
+func (w *watch) hasEnded() bool { return w.status.Outcome != "" && w.status.Outcome != files.Running }
+
+func (w *watch) follow() {
+	for !w.hasEnded() && w.ctx.Err() == nil {
+		if w.status.Step == "confirm" && w.verdict == "" {
+			if w.verdict = w.judgeLogin(); w.verdict != "" && w.updates != nil {
+				w.change.Confirm(w.verdict)
+			}
+		}
+		if w.listen(w.ctx, quietAfter) || w.ctx.Err() != nil {
+			continue
+		}
+		// Where the channel lives, it tells of the end sooner than the host's answer would.
+		wait := quietAfter
+		if w.updates != nil {
+			wait = 0
+		}
+		w.ask(w.ctx, wait)
+	}
+}
+
+// listen reports whether the change's own channel had news in time.
+func (w *watch) listen(ctx context.Context, patience time.Duration) bool {
+	if w.updates == nil {
+		return false
+	}
+	select {
+	case status, open := <-w.updates:
+		if open {
+			w.heard(status)
+			return true
+		}
+		w.updates = nil
+		if !w.hasEnded() {
+			w.lost = errors.New("the connection was lost")
+		}
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	return false
+}
+
+func (w *watch) heard(status files.Status) {
+	w.status, w.lost = status, nil
+	w.call.Advance(0, 0, "step "+status.Step)
+}
+
+// ask has the host tell how the change stands, and passes on the verdict. After a failure it pauses.
+func (w *watch) ask(ctx context.Context, wait time.Duration) {
+	const patience = 8 * time.Second
+	try, cancel := context.WithTimeout(ctx, wait+patience)
+	defer cancel()
+	host, err := w.call.Connect(try)
+	var stored files.Stored
+	if err == nil {
+		defer host.Release()
+		question := files.Question{ID: w.id, Wait: wait, Verdict: w.verdict}
+		if w.verdict != "" {
+			question.Wait = quietAfter
+		}
+		stored, err = files.AskChange(try, host, fileOptions(w.call, nil), question)
+	}
+	switch {
+	case err == nil && stored.Outcome != "":
+		w.heard(stored.Status)
+	case err == nil:
+		w.heard(files.Status{Outcome: files.Untold})
+	case ctx.Err() != nil && w.lost == nil:
+	case openssh.IsRejection(err):
+		w.lost = err
+		sleep(ctx, rejectedPause)
+	default:
+		if ctx.Err() == nil {
+			w.lost = err
+		}
+		if w.updates == nil {
+			sleep(ctx, time.Second)
+		}
+	}
+}

@@ -1,0 +1,30 @@
+package files
+
+import (
+	"ssh-mcp/internal/undo"
+	"ssh-mcp/tools/internal/call"
+)
+
+// undoable is embedded in the input of a tool whose change ssh_undo can take back.
+type undoable struct {
+	Undo *bool `json:"undo" doc:"false keeps no copy"`
+}
+
+// keeper returns nil if the call or the operator wants nothing kept.
+func (u undoable) keeper(c *call.Call, tool string) *undo.Keeper {
+	if c.Settings().NoUndo || (u.Undo != nil && !*u.Undo) {
+		return nil
+	}
+	return undo.NewKeeper(tool)
+}
+
+// reportKept puts into the result the id of what was changed, or why there is none. A call that failed has an id if
+// a part of it may have been done.
+func reportKept(c *call.Call, keeper *undo.Keeper, failure error) {
+	id, why := keeper.Result()
+	if id != "" {
+		c.Changed(id)
+	} else if why != "" && failure == nil {
+		c.Note("This change cannot be undone: " + why + ".")
+	}
+}

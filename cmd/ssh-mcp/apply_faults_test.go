@@ -82,7 +82,7 @@ func (r *faultRig) meetFault(t *testing.T, seed int) string {
 	for _, name := range []string{"check", "activate", "verify", "rollback"} {
 		args[name] = ran.add(name, dir+"/conf") + "; sleep 0.02"
 	}
-	if step == "rollback" || random.IntN(4) == 0 {
+	if step == "rollback" || (random.IntN(4) == 0 && step != "verify" && step != "confirm") {
 		args["activate"] = fmt.Sprint(args["activate"], "; false")
 	}
 	fixtures.Eventually(t, "the host to answer", func() bool { return !r.client.Exec(t, "true").IsError })

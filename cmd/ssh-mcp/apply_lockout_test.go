@@ -20,10 +20,7 @@ import (
 func newNginx(t *testing.T, r *filesRig) (nginx, site, url string) {
 	t.Helper()
 	program, dir, port := fixtures.Program(t, "nginx"), r.folder(t, nil), fixtures.FreePort()
-	temporary := ""
-	for _, use := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		temporary += use + "_temp_path " + dir + "/tmp;"
-	}
+	temporary := strings.ReplaceAll("client_body@ proxy@ fastcgi@ uwsgi@ scgi@", "@", "_temp_path "+dir+"/tmp;")
 	filesTree{
 		"nginx.conf": fmt.Sprintf("644 pid %s/pid; events {} http { access_log off; %s include %[1]s/sites/*; }", dir, temporary),
 		"sites/app":  fmt.Sprintf("644 server {\nlisten 127.0.0.1:%d;\nlocation / { return 200 one; }\n}\n", port),

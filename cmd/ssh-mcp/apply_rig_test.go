@@ -3,6 +3,7 @@ package main_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ type changeOutcome struct {
 func changeEnded(t testing.TB, result mcptest.Result, outcome string, parts ...string) changeOutcome {
 	t.Helper()
 	got := mcptest.Decode[changeOutcome](t, result)
-	isError := !strings.Contains("applied unchanged dry_run running", outcome)
+	isError := !slices.Contains([]string{"applied", "unchanged", "dry_run", "running"}, outcome)
 	if got.Outcome != outcome || result.IsError != isError {
 		t.Fatalf("want the outcome %s, got %s (error: %v):\n%s", outcome, got.Outcome, result.IsError, result.Text)
 	}

@@ -273,6 +273,7 @@ func (c *Change) Close() {
 		c.script.abort()
 		return
 	}
-	for range c.updates { //nolint:revive // The reader has ended once the channel is closed.
+	// The reader has ended once the channel is closed.
+	for range c.updates {
 	}
 }

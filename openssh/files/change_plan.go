@@ -203,7 +203,8 @@ func (c *Change) sendContent(r *request, number int, s step) (next *request, err
 
 // answer waits for the end of one that holds nothing else.
 func (c *Change) answer() error {
-	for c.script.more() { //nolint:revive // Notes are taken on the way.
+	// Notes are taken on the way.
+	for c.script.more() {
 	}
 	return c.script.answered()
 }

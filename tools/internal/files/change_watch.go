@@ -83,7 +83,7 @@ func (w *watch) carryOut(change *files.Change, keeper *undo.Keeper, plan files.P
 	w.follow()
 	// Only the change's own channel has its notes, and the output of one that keeps nothing.
 	if ended := w.status; w.hasEnded() {
-		for w.listen(w.whole, time.Second) { //nolint:revive // The last update is the one that counts.
+		for w.listen(w.whole, time.Second) {
 		}
 		if !w.hasEnded() {
 			w.status = ended

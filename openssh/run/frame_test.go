@@ -1,6 +1,7 @@
 package run
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,13 +11,14 @@ import (
 // Each request is checked after ssh's argument, which is the line that reads it.
 func TestFramesPassShellcheck(t *testing.T) {
 	t.Parallel()
-	host := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/bash", sh: "/bin/sh", seesProcesses: true}}
+	host := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/bash", sh: "/bin/sh", seesProcesses: true, exactHead: "/bin/head"}}
 	dropbear := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/ash", sh: "/bin/sh", dropbear: true, programs: []string{"dd"}}}
 	place := Place{Dir: "/srv", Env: map[string]string{"A": "b"}}
 	for name, f := range map[string]frame{
 		"plain":    {host: host, cmd: Command{Text: "id"}},
 		"input":    {host: host, cmd: Command{Text: "cat\nid", Input: []byte("text")}.At(place)},
 		"stream":   {host: host, cmd: Command{Text: "cat", Stream: strings.NewReader("text")}},
+		"bulk":     {host: host, cmd: host.Script("echo", strings.Repeat("long", 2000))},
 		"terminal": {host: dropbear, cmd: Command{Text: "id", TTY: true}},
 		"doas":     {host: dropbear, cmd: Command{Text: "id"}.At(place), how: doasShell},
 	} {
@@ -26,5 +28,18 @@ func TestFramesPassShellcheck(t *testing.T) {
 		launch, _, err := f.launch()
 		fixtures.Must(t, err)
 		fixtures.Shellcheck(t, name, argument+"\n"+f.request(launch, 1))
+	}
+}
+
+func TestLongRequestRunsOnlyIfWhole(t *testing.T) {
+	t.Parallel()
+	host := &Host{Facts: Facts{Way: Framed, LoginShell: "/bin/sh", sh: "/bin/sh", exactHead: fixtures.Program(t, "head")}}
+	request := frame{host: host, cmd: host.Script(":"), nonce: "NONCE"}.inBulk("echo ran; : " + strings.Repeat("long", 2000) + "\n")
+	for missing, want := range map[int]string{0: "ran\n", 1: "", 4000: ""} {
+		sh := exec.Command("sh", "-c", readRequest)
+		sh.Stdin = strings.NewReader(request[:len(request)-missing])
+		if got := fixtures.Run(t, sh).Stdout; got != want || !strings.HasPrefix(request, "_mcp_r=") {
+			t.Errorf("without its last %d bytes, the request printed %q", missing, got)
+		}
 	}
 }

@@ -51,6 +51,8 @@ type Facts struct {
 	hasClock      bool
 	// printfIsProgram says that what a shell passes to printf may show in the process list.
 	printfIsProgram bool
+	// exactHead is the path of a head that takes no more of a pipe than it is asked for, if there is one.
+	exactHead string
 
 	// The rest describes a verbatim host. probed says that it is one because of how it answered the probe.
 	probed, powerShell bool

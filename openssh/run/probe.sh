@@ -22,6 +22,7 @@ printf printf=; command -v printf; echo
 printf server=; { read -r p </proc/$PPID/comm && echo "$p"; } 2>/dev/null; echo
 printf boot=; { read -r p </proc/sys/kernel/random/boot_id && echo "$p"; } 2>/dev/null; echo
 printf processes=; [ -e /proc/1/stat ] && [ -e /proc/$$/stat ] && echo visible; echo
+printf head=; echo ab | { head -c 1 >/dev/null; read -r p; [ "$p" = b ] && command -v head; } 2>/dev/null; echo
 printf id=; id -u; echo
 printf uname=; uname -s; echo
 printf date=; date +%s; echo

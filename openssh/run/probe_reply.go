@@ -94,6 +94,9 @@ func parseFacts(values map[string]string, known *learnt) *Facts {
 		facts.yash = yashOnly
 	}
 	facts.printfIsProgram = path.IsAbs(values["printf"]) || loginInterpreter(facts.LoginShell).mayLackPrintf()
+	if path.IsAbs(values["head"]) && facts.yash != yashOnly {
+		facts.exactHead = values["head"]
+	}
 	if values["wrapped"] != "" {
 		facts.Way = Visible
 	}

@@ -86,7 +86,7 @@ func readsStdinFacts(words string) *Facts {
 func describeStall(reply probeReply) string {
 	what := "a short script"
 	switch reply.step {
-	case "id", "uname", "date":
+	case "head", "id", "uname", "date":
 		what = "the program " + reply.step
 	case "PATH":
 		what = "a search of PATH"

@@ -176,13 +176,13 @@ func (f frame) request(launch string, startBy int64) string {
 }
 
 // inBulk has head fetch the long request of one of our scripts, since read takes a system call for each byte. The
-// request's last words show that all of it has come.
+// comment at the request's end shows that all of it has come.
 func (f frame) inBulk(request string) string {
 	const worthAProgram = 4 << 10
 	if f.cmd.script == "" || f.cmd.TTY || f.host.exactHead == "" || len(request) < worthAProgram {
 		return request
 	}
-	end := "; : end" + f.nonce
+	end := " #" + f.nonce
 	request = strings.TrimSuffix(request, "\n") + end
 	return fmt.Sprintf(`_mcp_r=$(%s -c %d) && case $_mcp_r in *'%s') eval "$_mcp_r" ;; *) false ;; esac`+"\n%s",
 		shell.QuoteLine(f.host.exactHead), len(request), end, request)

@@ -22,7 +22,7 @@ type access struct {
 	host    *run.Host
 	untimed bool
 	// note adds a note to the call's result. It is never nil.
-	note   func(string)
+	note   func(...string)
 	keeper *undo.Keeper
 	// noSum says why the host is not asked to hash.
 	noSum string
@@ -31,9 +31,9 @@ type access struct {
 }
 
 func newAccess(host *run.Host, options Options) *access {
-	a := &access{host: host, untimed: options.Untimed, note: options.Note, keeper: options.Keeper}
-	if a.note == nil {
-		a.note = func(string) {}
+	a := &access{host: host, untimed: options.Untimed, note: func(...string) {}, keeper: options.Keeper}
+	if options.Notes != nil {
+		a.note = options.Notes.Note
 	}
 	switch {
 	case host.Way == run.Verbatim:

@@ -68,9 +68,9 @@ type Options struct {
 	SFTP bool
 	// Untimed lets work take any time while it makes progress. Otherwise the host's Timeout bounds each step.
 	Untimed bool
-	// Note, if set, is told what the caller should know besides an operation's result, such as where an
+	// Notes, if set, is told what the caller should know besides an operation's result, such as where an
 	// interrupted write left a backup. It may be told the same twice.
-	Note func(note string)
+	Notes interface{ Note(notes ...string) }
 	// Keeper, if set, makes writes and deletions keep what it takes to undo them.
 	Keeper *undo.Keeper
 }

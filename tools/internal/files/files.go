@@ -28,7 +28,7 @@ func openFiles(ctx context.Context, c *call.Call, untimed bool, paths ...*string
 
 // fileOptions are those of a call's work on files. keeper may be nil.
 func fileOptions(c *call.Call, keeper *undo.Keeper) files.Options {
-	return files.Options{SFTP: c.Settings().FilesBySFTP, Note: func(note string) { c.Note(note) }, Keeper: keeper}
+	return files.Options{SFTP: c.Settings().FilesBySFTP, Notes: c, Keeper: keeper}
 }
 
 // openToChange is openFiles for a tool whose changes keeper is to follow.

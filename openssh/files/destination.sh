@@ -45,7 +45,10 @@ unpack() {
 	done
 	cd "$stage/new" || exit
 	# BusyBox's tar applies the umask in spite of -p.
-	head -c "$length" | { umask 0 && tar "$options" - && cat >/dev/null; } || fail said
+	head -c "$length" | { umask 0 && tar "$options" - && cat >/dev/null; } && return
+	# After a short write, GNU's tar does not say that the disk is full. Another write makes the system say so.
+	head -c 65536 /dev/zero >"$stage/room"
+	fail said
 }
 writable() {
 	for name; do

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -142,7 +143,10 @@ func (r *faultRig) changeIDs() map[string]bool {
 // finalOutcome waits for the processes of the change in dir to end, and asks the host what became of it.
 func (r *faultRig) finalOutcome(t *testing.T, dir string, known map[string]bool) (outcome string) {
 	t.Helper()
-	fixtures.Eventually(t, "the change to end", func() bool { return len(fixtures.Running(dir+"/conf")) == 0 && len(filesStages(t, dir)) == 0 })
+	isChange := func(p fixtures.Process) bool { return strings.Contains(p.Command, "_mcp_p") }
+	fixtures.Eventually(t, "the change to end", func() bool {
+		return !slices.ContainsFunc(r.Account.Processes(), isChange) && len(filesStages(t, dir)) == 0
+	})
 	ids := r.changeIDs()
 	maps.DeleteFunc(ids, func(id string, _ bool) bool { return known[id] })
 	outcome = "not_run"
@@ -179,10 +183,7 @@ func TestApplyThatLosesItsProcess(t *testing.T) {
 		m, ran, gate := r.mixedChange(t), newTrace(t), fixtures.NewGate(t)
 		pending := r.client.Go("ssh_apply", r.args(mcptest.Args{"files": m.files, "activate": ran.add("activate", m.dir+"/conf"), "verify": gate.Command(), "verify_within": 120_000}))
 		gate.Await(t)
-		states, _ := filepath.Glob(r.Account.Path(".ssh-mcp/changes/*/*.state"))
-		pid, err := strconv.Atoi(strings.Fields(fixtures.ReadFile(t, states[len(states)-1]))[0])
-		fixtures.Must(t, err)
-		fixtures.Must(t, syscall.Kill(-pid, signal))
+		r.signalChange(t, signal)
 		return m, ran, pending.Wait(t)
 	}
 	m, ran, result := signalled(syscall.SIGTERM)
@@ -195,9 +196,9 @@ func TestApplyThatLosesItsProcess(t *testing.T) {
 	r = r.another(t)
 	r.apply(t, mcptest.Args{"files": newContent(r.folder(t, nil)+"/other", "x")}).OK(t, "Change "+id+" is unfinished")
 	r.call(t, "ssh_undo", nil).OK(t, "(unfinished)")
-	changeEnded(t, r.undo(t, id), "applied")
+	mcptest.Lacks(t, r.undo(t, id).OK(t, "applied").Text, "unfinished")
 	m.before.isAt(t, m.dir)
 	ran.is(t, "activate new", "activate old")
-	mcptest.Lacks(t, changeEnded(t, r.apply(t, mcptest.Args{"id": id}), "rolled_back", "ssh_undo has taken it back").Diff, "unfinished")
+	changeEnded(t, r.apply(t, mcptest.Args{"id": id}), "rolled_back", "ssh_undo has taken it back")
 	mcptest.Lacks(t, r.call(t, "ssh_undo", nil).Text, "unfinished")
 }

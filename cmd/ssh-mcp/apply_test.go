@@ -146,6 +146,7 @@ func TestApplyWithOnlyCommands(t *testing.T) {
 	args["rollback"] = ran.add("off", "/dev/null")
 	applied := changeEnded(t, r.apply(t, args), "applied")
 	undone := changeEnded(t, r.undo(t, applied.ID), "applied")
+	changeEnded(t, r.undo(t, applied.ID), "not_run", "undone before")
 	changeEnded(t, r.undo(t, undone.ID), "applied")
 	args["verify"], args["verify_within"] = "false", 1
 	changeEnded(t, r.apply(t, args), "rolled_back")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,21 @@ func BenchmarkApply(b *testing.B) {
 		files := append(newContent(dir+"/one", content), newContent(dir+"/two", content)...)
 		changeEnded(b, r.apply(b, mcptest.Args{"files": files}), "applied")
 	}}.Run(b)
+}
+
+func BenchmarkUndoOfATree(b *testing.B) {
+	r, _ := transferBench(b, 0)
+	for _, count := range []int{1000, 4900} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			from, to := transferManyFiles(count, 17).make(b), r.folder(b, transferManyFiles(count, 16))
+			for b.Loop() {
+				id := changeID(b, r.upload(b, from, to))
+				began := time.Now()
+				changeEnded(b, r.call(b, "ssh_undo", mcptest.Args{"id": id, "timeout": 900_000}), "applied")
+				b.ReportMetric(float64(time.Since(began).Milliseconds()), "ours-ms")
+			}
+		})
+	}
 }
 
 func BenchmarkKeeping(b *testing.B) {

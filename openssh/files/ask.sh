@@ -1,5 +1,6 @@
 # Reports a change, after waiting up to $tenths tenths of a second for its end. Without a $verdict on a new login, which
 # is passed on, it does not wait while the change needs one. With no $change, it lists the newest ones.
+# $forget removes a change that has ended.
 trap 'say exit' EXIT
 say_record() {
 	[ -f "$store/$1.change" ] || return 0
@@ -35,17 +36,19 @@ await() {
 		tenths=$((tenths - 1))
 	done
 	say_state
+	if [ -n "$forget" ] && [ -z "$alive" ]; then rm -rf "$run".* || exit; fi
 	for name in output rollback-output; do
 		[ ! -f "$run.$name" ] || { say "$name" && cat "$run.$name"; }
 	done
 }
 
 if is_ours "$store"; then prune "$store"; else store=/dev/null; fi
-name_unfinished
+name_unfinished "$change"
 if [ -z "$change" ]; then
 	list
 else
 	! find_run "$change" || await
+	[ ! -e "$store/$change.reversed" ] || say reversed
 	say root "$store"
 	say_record "$change" "$length"
 fi

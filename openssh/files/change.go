@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 
 	"ssh-mcp/internal/panics"
+	"ssh-mcp/internal/script"
 	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/run"
+	"ssh-mcp/openssh/shell"
 )
 
 // Sought is a path that a change is about.
@@ -47,6 +50,10 @@ type anchor struct {
 type Change struct {
 	ID string
 
+	request ChangeRequest
+	// unlogged is set if the script's arguments show nothing of the change, and lingers if it is to outlive Close.
+	unlogged, lingers bool
+
 	script  *shellTree
 	end     context.CancelCauseFunc
 	detach  func() bool
@@ -62,8 +69,10 @@ type ChangeRequest struct {
 	DryRun bool
 	// Patience is how long the host holds the locks for a change that has not been started.
 	Patience time.Duration
-	// Commands are shown to sudo's log and a server's audit.
-	Commands []string
+	// Undoes is the id of the change that this one takes back, if any.
+	Undoes string
+	// RunsCommands is set if the plan will have any.
+	RunsCommands bool
 }
 
 // NeedScripts fails unless a host can carry out a change by itself.
@@ -90,10 +99,10 @@ func BeginChange(ctx context.Context, host *run.Host, options Options, request C
 		statFlag: described.statFlag, fields: described.fields, hasher: a.hashers().quick, key: StageName("/"),
 		keepInputs: keepInputs{storeInputs: storeInputsOf(host, request.ID), room: undo.MaxBytes},
 		spare:      storeIn("/tmp", host), dryRun: request.DryRun, lockSeconds: a.lockSeconds(),
-		patience: seconds(request.Patience),
+		patience: seconds(request.Patience), undoes: request.Undoes,
 	}
 	// A long list would not fit a command line, or belong in sudo's log.
-	const mostInLine = 20
+	const mostInLine = 8 << 10
 	var looks []string
 	for _, s := range request.Sought {
 		if err := checkPath(s.Path); err != nil {
@@ -101,19 +110,11 @@ func BeginChange(ctx context.Context, host *run.Host, options Options, request C
 		}
 		looks = append(looks, s.how(), s.Above, s.Path, itoa(s.Length))
 	}
-	if len(request.Sought) <= mostInLine {
+	if len(strings.Join(looks, " ")) <= mostInLine {
 		in.looks, looks = looks, nil
 	}
-	call := changeScript.With(in)
-	shown := fmt.Sprintf("%.8000s", strings.Join(request.Commands, "\n"))
-	cmd := host.Script(apartProgram, append([]string{string(call.Source), shown}, call.Args...)...)
-	cmd.Timeout = 0
-
-	own, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	c := &Change{ID: request.ID, end: end, anchors: map[string]anchor{}}
-	// Before its start the script ends by itself when its input does.
-	c.detach = context.AfterFunc(ctx, func() { end(run.ErrLetGo) })
-	c.script = &shellTree{running: a.launch(own, call, cmd, true), takesLong: true}
+	c := &Change{ID: request.ID, request: request, anchors: map[string]anchor{}}
+	c.launch(ctx, a, changeScript.With(in))
 	found, err := c.readLooks(request.Sought)
 	if err == nil && looks != nil {
 		c.script.ask(oneCall("look", looks...))
@@ -127,6 +128,32 @@ func BeginChange(ctx context.Context, host *run.Host, options Options, request C
 		return nil, nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return c, found, nil
+}
+
+// launch starts the script so that no process has its text or paths as arguments, where a command such as pgrep -f would
+// find them. The arguments of sudo, and of the shell of a visible host, last as long as the script, so there it travels
+// on stdin, at the cost of a round trip.
+func (c *Change) launch(ctx context.Context, a *access, call script.Call) {
+	var program strings.Builder
+	program.WriteString("unset _mcp_p; set --")
+	for _, word := range call.Args {
+		program.WriteString(" " + shell.Quote(word))
+	}
+	program.WriteString("\n" + string(call.Source) + "\n#" + c.ID)
+	args, host := []string{c.ID, strconv.Itoa(program.Len())}, a.host
+	if c.unlogged = c.request.RunsCommands && (host.Sudo || host.Place().User != "" || host.Way == run.Visible); !c.unlogged {
+		args = append(args, program.String())
+	}
+	cmd := host.Script(apartProgram, args...)
+	cmd.Timeout = 0
+
+	own, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	// Before its start the script ends by itself when its input does.
+	c.end, c.detach = end, context.AfterFunc(ctx, func() { end(run.ErrLetGo) })
+	c.script = &shellTree{running: a.launch(own, call, cmd, true), takesLong: true}
+	if c.unlogged {
+		c.script.send(func(to io.Writer) error { _, err := io.WriteString(to, program.String()); return err })
+	}
 }
 
 func (s Sought) how() string {
@@ -261,8 +288,16 @@ func (c *Change) Confirm(verdict Verdict) {
 	go func() { _, _ = io.WriteString(c.script.input, string(verdict)+"\n") }()
 }
 
+// LetStage makes [Change.Close] leave the link open until the files are staged, which the change needs it for.
+func (c *Change) LetStage() { c.lingers = true }
+
 // Close gives up the locks of a change that was not started, and leaves one that was to the host.
 func (c *Change) Close() {
+	if c.lingers {
+		c.lingers = false
+		go func() { <-c.updates; c.Close() }()
+		return
+	}
 	if c.updates == nil && c.script.tag == tagEnd {
 		c.script.ask(oneCall("call_off"))
 		_ = c.script.wait()

@@ -9,11 +9,13 @@ start_folder=$PWD late='' halted='' mute='' steps=0 reached=0
 watch() {
 	late=''
 	(
-		cd / && left=$1
-		while [ "$left" -gt 0 ]; do
+		trap '' TERM
+		cd / && waited=0
+		while [ "$waited" -lt "$1" ]; do
 			sleep 1
 			kill -0 $$ || exit
-			left=$((left - 1))
+			[ $((waited % 20)) != 0 ] || refresh_claims
+			waited=$((waited + 1))
 		done
 		kill -USR1 $$ && exec "${_mcp_sh:-sh}" -c "$stopper" sh $$
 	) </dev/null >/dev/null 2>&1 &
@@ -49,6 +51,8 @@ attempt() {
 	(cd "$start_folder" 2>/dev/null || cd / || exit; eval "$2") </dev/null >>"$run.$1" 2>&1
 	code=$?
 	[ "$code" -lt 256 ] || code=$((128 + code % 128))
+	# A TERM that the command outlived was its own, as of "kill 0".
+	[ "$code" = 143 ] || halted=
 	[ "$code" = 0 ]
 } 2>/dev/null
 run_step() {
@@ -93,8 +97,9 @@ place_all() {
 	while [ "$reached" -lt "$steps" ]; do
 		reached=$((reached + 1))
 		enter "$reached"
-		"do_$action" >>"$run.place" 2>&1 || { code=1 && return 1; }
+		"do_$action" >>"$run.place" 2>&1 || { code=1 broken_step=$step && return 1; }
 	done
+	[ -z "$check$activate$verify" ] || each_step hide_step
 }
 # A TERM, as when the host shuts down, takes the change back.
 goes_on() { [ -z "$halted" ] || { code=halted && return 1; }; }
@@ -133,7 +138,7 @@ go_back() {
 	[ "$failed" = confirm ] || save_output "$failed" output
 }
 
-flush_change() { each_step flush_step; }
+flush_change() { is_like_tree || each_step flush_step; }
 lock_change_target() { :; }
 check_change() { each_step check_step; }
 keep_change() {
@@ -162,8 +167,9 @@ place_change() {
 		set_state applied
 		if [ -n "$undoes" ] && [ -e "$first_store/$undoes.running" ]; then
 			echo '0 - undone' 1<>"$first_store/$undoes.state"
-			add_litter "$first_store/$undoes.running"
+			for name in "$first_store/$undoes.running" "$first_store/$undoes".stage*; do add_litter "$name"; done
 		fi
+		[ -z "$undoes" ] || true 2>/dev/null >"$first_store/$undoes.reversed"
 	else
 		go_back
 	fi
@@ -176,11 +182,13 @@ plan() {
 	lock_litter=$litter
 	each_step make_stage
 }
-# go KEEPS OLD-SIZE UNDOES LIMIT VERIFY-WITHIN CONFIRM-WITHIN STOPPER CHECK ACTIVATE VERIFY ROLLBACK comes last, after
+# go KEEPS OLD-SIZE LIMIT VERIFY-WITHIN CONFIRM-WITHIN STOPPER CHECK ACTIVATE VERIFY ROLLBACK comes last, after
 # the definition of write_record. Times are in seconds, and the commands are lines for eval.
 go() {
-	keeps=$1 old_size=$2 undoes=$3 limit=$4 verify_within=$5 confirm_within=$6 command_stopper=$7
-	check=$8 activate=$9 verify=${10} rollback=${11}
+	keeps=$1 old_size=$2 limit=$3 verify_within=$4 confirm_within=$5 command_stopper=$6
+	check=$7 activate=$8 verify=$9 rollback=${10}
+	stop_pulse
+	watch $((limit + steps / 10))
 	each_step stage_step
 	commit change
 	say left "$left_over"
@@ -194,7 +202,7 @@ call_off() { [ -n "$dry_run" ] || unrecorded=$run.state; exit 0; }
 
 own_stage ''
 name_claimant
-name_unfinished
+name_unfinished "$undoes"
 [ -n "$dry_run" ] || open_run
 # The locks must not wait for a caller whose link has frozen.
 trap 'fail late' USR1

@@ -1,6 +1,6 @@
 # The first part of a change to several files: it takes their locks and describes them. The locks are held to the end of
 # the change, so that nobody sees files that may yet be rolled back.
-littered=0
+littered=0 claims=''
 
 add_litter() {
 	littered=$((littered + 1))
@@ -40,17 +40,19 @@ each_lock() {
 		shift 4
 	done
 }
+# These claims are empty folders, which a command such as git add does not see.
 raise_claim() {
-	[ ! -f "$claim" ] || return 0
+	[ ! -d "$claim" ] || return 0
 	add_litter "$claim"
-	set -C
-	true >"$claim" || fail said
-	set +C
+	claims="$claims \"\$litter_$littered\""
+	mkdir "$claim" || fail said
 }
+# Those who cannot see this process go by a claim's age.
+refresh_claims() { [ -z "$claims" ] || eval "touch -c $claims"; }
 look_for_rivals() {
 	case $kind in folder | tree) look_from_folder ;; *) look_in "$locked" "$kind" ;; esac
 	# Its folder has been made or removed meanwhile.
-	[ -f "$claim" ] || rival=${rival:-$claim}
+	[ -d "$claim" ] || rival=${rival:-$claim}
 }
 # lock_all LOOK... takes all of the locks or none, so that two changes cannot wait for each other.
 lock_all() {
@@ -61,8 +63,8 @@ lock_all() {
 		each_lock look_for_rivals "$@"
 		[ -n "$rival" ] || return 0
 		if [ -n "$yield" ]; then
-			eval "rm -f ${litter#"$unlocked"}"
-			litter=$unlocked
+			eval "rm -rf $claims"
+			litter=$unlocked claims=''
 		fi
 		wait_for_rival
 	done

@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,8 +21,6 @@ import (
 type Plan struct {
 	// Goals are for paths that the change has looked at, by their real names.
 	Goals []undo.Goal
-	// Undoes is the id of the change that this one takes back, if any.
-	Undoes string
 	// The commands run at the host's place. Each may be empty.
 	Check, Activate, Verify, Rollback string
 	// Limit bounds each command but Verify, which is repeated for VerifyWithin.
@@ -106,7 +105,8 @@ func (c *Change) stepsTo(goals []undo.Goal, entries []undo.Entry) ([]step, error
 		case g.Want.Kind == undo.Dir && g.Now.Kind == "":
 			additions = append(additions, step{action: "mkdir", target: g.Path})
 			if s.mode+s.owner != "" {
-				closings = append(closings, step{action: "attributes", target: g.Path, mode: s.mode, owner: s.owner, old: g.Want})
+				open := undo.State{Mode: 0o700}
+				closings = append(closings, step{action: "attributes", target: g.Path, mode: s.mode, owner: s.owner, old: open})
 			}
 		case !g.Writes():
 			s.action = "attributes"
@@ -147,9 +147,9 @@ func (s *step) setContent(g undo.Goal, at anchor) {
 
 // Start stages the plan's files and hands the rest to the host. After an error nothing has changed. Otherwise the
 // change no longer ends with its context, and [Change.Updates] tells how it goes.
-func (c *Change) Start(plan Plan) error {
+func (c *Change) Start(ctx context.Context, plan Plan) error {
 	goals := c.withParents(plan.Goals)
-	record := undo.Record{Undoes: plan.Undoes, Activate: plan.Activate, Rollback: plan.Rollback, Entries: undo.Entries(goals)}
+	record := undo.Record{Undoes: c.request.Undoes, Activate: plan.Activate, Rollback: plan.Rollback, Entries: undo.Entries(goals)}
 	steps, err := c.stepsTo(goals, record.Entries)
 	if err != nil {
 		return err
@@ -158,10 +158,14 @@ func (c *Change) Start(plan Plan) error {
 	if err != nil {
 		return err
 	}
-	r := &request{}
+	if err := c.announce(ctx, plan); err != nil {
+		return err
+	}
+	r, slots := &request{}, map[string]string{}
 	for i, s := range steps {
+		slots[s.folder] = cmp.Or(slots[s.folder], strconv.Itoa(i+1))
 		fmt.Fprintf(r, "step_%d() { ", i+1)
-		r.add("load", s.words()...)
+		r.add("load", append(s.words(), slots[s.folder])...)
 		r.add("; }; ")
 	}
 	r.add("plan", strconv.Itoa(len(steps)))
@@ -178,6 +182,20 @@ func (c *Change) Start(plan Plan) error {
 	c.script.ask(r)
 	c.startFollowing(steps)
 	return nil
+}
+
+// announce shows sudo's log and a server's audit what the change's own arguments leave out.
+func (c *Change) announce(ctx context.Context, plan Plan) error {
+	if !c.unlogged {
+		return nil
+	}
+	words := []string{c.ID, plan.Check, plan.Activate, plan.Verify, plan.Rollback}
+	for _, g := range plan.Goals[:min(len(plan.Goals), 200)] {
+		words = append(words, g.Path)
+	}
+	host := c.script.access.host
+	_, err := host.Run(ctx, host.Script(":", fmt.Sprintf("%.16000s", strings.Join(words, "\n"))))
+	return err
 }
 
 // sendContent adds small content to a request. Other content costs a round trip, and the request goes before it.
@@ -221,7 +239,7 @@ func (c *Change) goRequest(plan Plan, record undo.Record) (r *request, err error
 		keeps, record.Tool = "yes", keeper.Tool
 		r.addFields(record.Fields())
 	}
-	r.add("}; go", keeps, itoa(undo.OldBytes(record.Entries)), plan.Undoes)
+	r.add("}; go", keeps, itoa(undo.OldBytes(record.Entries)))
 	for _, limit := range []time.Duration{plan.Limit, plan.VerifyWithin, plan.ConfirmWithin} {
 		r.add("", strconv.Itoa(seconds(limit)))
 	}

@@ -106,6 +106,8 @@ type Stored struct {
 	Damage error
 	// Store is the folder in which the names of its old content follow its id.
 	Store string
+	// Reversed is set if it has been undone before.
+	Reversed bool
 }
 
 // Question asks about a change.
@@ -116,6 +118,8 @@ type Question struct {
 	Verdict Verdict
 	// WithRecord asks for the whole record.
 	WithRecord bool
+	// Forget removes all of a change that has ended.
+	Forget bool
 }
 
 // AskChange says what a host has of a change that was made at its place.
@@ -143,7 +147,7 @@ func askChanges(ctx context.Context, host *run.Host, options Options, q Question
 	if err := NeedScripts(host, options); err != nil {
 		return nil, err
 	}
-	in := askInputs{storeInputsOf(host, q.ID), storeIn("/tmp", host), q.Verdict, q.Wait.Milliseconds() / 100, 1}
+	in := askInputs{storeInputsOf(host, q.ID), storeIn("/tmp", host), q.Verdict, q.Wait.Milliseconds() / 100, 1, q.Forget}
 	if q.WithRecord {
 		in.length = MaxWhole
 	}
@@ -159,6 +163,8 @@ func askChanges(ctx context.Context, host *run.Host, options Options, q Question
 			last.parse(s.Text())
 		case tagRoot:
 			last.Store = s.Text()
+		case tagReversed:
+			last.Reversed = true
 		case tagRecord:
 			record, err := undo.Parse(s.Text())
 			last.Record, last.Damage = &record, err

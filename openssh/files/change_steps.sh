@@ -1,13 +1,15 @@
 # The steps of a change. change_plan.go defines step_1 and so on, each a call of load. An action has a function do_ACTION,
 # and undo_ACTION, which must also serve after a do_ACTION that failed, and need no room on the disk.
-stage_name=$key-change-${marker%??????????}-$$ aside=''
+stage_name=$key-change-${marker%??????????}-$$ aside='' broken_step=''
 
-# load ACTION TARGET FOLDER EXPECT SIZE SUM MODE OWNER OLD-MODE OLD-OWNER KEPT SOURCE
-# FOLDER holds the stage. EXPECT is the target's sum, or "none" if it must not exist. Each may be empty.
+# load ACTION TARGET FOLDER EXPECT SIZE SUM MODE OWNER OLD-MODE OLD-OWNER KEPT SOURCE SLOT
+# FOLDER holds the stage, and SLOT is a number for that folder. EXPECT is the target's sum, or "none" if it must not exist.
+# Each may be empty.
 load() {
 	action=$1 target=$2 current=$2 stage_in=${3:-${TMPDIR:-/tmp}} expect=$4 size=$5 sum=$6 mode=$7 owner=$8 old_mode=$9
 	old_owner=${10} kept=${11} source=${12}
-	stage=${stage_in%/}/$stage_name
+	stage=${stage_in%/}/$stage_name hidden=$run.stage${13}
+	[ ! -d "$hidden" ] || stage=$hidden
 	new=$stage/$step.new old=$stage/$aside$step.old
 }
 enter() { step=$1 && "step_$1"; }
@@ -24,6 +26,7 @@ make_stage() {
 	case $action in put | overwrite | link | remove) ;; *) return 0 ;; esac
 	[ ! -d "$stage" ] || return 0
 	add_litter "$stage"
+	add_litter "$hidden"
 	open_stage "${stage_in%/}" "$key" change
 }
 # receive STEP takes a step's content from stdin.
@@ -62,6 +65,8 @@ stage_step() {
 }
 set_attributes() { { [ -z "$3" ] || chown "$3" "$1"; } && { [ -z "$2" ] || chmod "$2" "$1"; }; }
 
+# So many files are not flushed, as those of a tree are not.
+is_like_tree() { [ "$steps" -gt 200 ]; }
 flush_step() { [ "$action" != put ] || flush "$new" || fail said; }
 # The lock keeps out our own writers only.
 check_step() {
@@ -74,7 +79,7 @@ check_step() {
 # The copy is flushed, since after a crash it is all that is left of the old content.
 keep_step() {
 	[ -n "$kept" ] && [ -n "$store" ] && keep_copy "$target" "$kept" || return 0
-	flush "$copy" 2>/dev/null || give_up full
+	is_like_tree || flush "$copy" 2>/dev/null || give_up full
 }
 # Where the store has no copy, that in the stage must outlast a crash, as a backup does.
 back_up_step() {
@@ -92,27 +97,51 @@ move() {
 do_put() {
 	if is_there "$target"; then
 		{ [ ! -L "$target" ] && ln "$target" "$old" 2>/dev/null; } || cp -RPp "$target" "$old" || return
+		replaced="$replaced $step "
 	fi
 	move "$new"
 }
 undo_put() {
-	if is_there "$new"; then :; elif is_there "$old"; then move "$old"; else rm -f "$target"; fi
+	if [ "$step" = "$broken_step" ] && is_there "$new"; then return; fi
+	case $replaced in *" $step "*) bring_back ;; *) [ -d "$stage_in/" ] && rm -f "$target" ;; esac
 }
+# The commands must not come upon the old files, or clear them away. So the stage moves into the store where a rename can
+# take it there, which a hard link proves.
+hide_step() {
+	if [ "$stage" = "$hidden" ] || [ ! -d "$stage" ] || [ -e "$stage/.gitignore" ]; then return; fi
+	echo '*' >"$stage/.gitignore"
+	[ "$run" != "$first_store/$change" ] || { ln "$run.place" "$stage/link" && mv "$stage" "$hidden"; } || :
+} 2>/dev/null
+# find_old takes the store's copy if a command has removed a stage that could not move.
+find_old() {
+	! is_there "$old" || return 0
+	[ -n "$store" ] && [ -n "$kept" ] && { [ -d "$stage" ] || mkdir -m 700 "$stage"; } &&
+		cp -p "$store/$change$kept" "$old" && return
+	echo "$target: what was set aside of it has been removed" >&2
+	return 1
+}
+bring_back() { find_old && move "$old" && { [ -L "$target" ] || undo_attributes; }; }
 do_link() { do_put; }
 undo_link() { undo_put; }
-do_overwrite() { cat "$new" >"$target" && flush "$target" && do_attributes; }
-undo_overwrite() { rm -f "$new"; { cmp -s "$old" "$target" || cat "$old" >"$target"; } && undo_attributes; }
+# Its owner may write a file that is read-only.
+open_target() { [ -w "$target" ] || { chmod u+w "$target" && mode=${mode:-$old_mode}; }; }
+do_overwrite() { open_target && cat "$new" >"$target" && flush "$target" && do_attributes; }
+undo_overwrite() {
+	rm -f "$new"
+	find_old && { cmp -s "$old" "$target" || { open_target && cat "$old" >"$target"; }; } && undo_attributes
+}
 do_remove() { mv -f "$target" "$old"; }
-undo_remove() { ! is_there "$old" || move "$old"; }
+undo_remove() { if [ "$step" != "$broken_step" ] || is_there "$old"; then bring_back; fi; }
 do_mkdir() { mkdir "$target" || [ -d "$target" ]; }
 # A folder into which others have put something stays.
-undo_mkdir() { rmdir "$target" 2>/dev/null || :; }
+undo_mkdir() { [ ! -d "$target" ] || do_rmdir; }
 do_rmdir() { rmdir "$target" 2>/dev/null || left_over="$left_over $step"; }
 undo_rmdir() { [ -d "$target" ] || { mkdir "$target" && set_attributes "$target" "$old_mode" "$old_owner"; }; }
 do_attributes() { [ ! -L "$target" ] && set_attributes "$target" "$mode" "$owner"; }
-undo_attributes() {
-	[ ! -L "$target" ] || return
-	(describe "$target" && [ "$octal $ids" = "$old_mode $old_owner" ]) ||
-		set_attributes "$target" "$old_mode" "${owner:+$old_owner}"
-}
-left_over=''
+undo_attributes() (
+	[ ! -L "$target" ] || exit
+	describe "$target"
+	[ "$ids" != "$old_owner" ] || old_owner=
+	[ "$octal$old_owner" = "$old_mode" ] || set_attributes "$target" "$old_mode" "$old_owner"
+)
+left_over='' replaced=''

@@ -38,12 +38,12 @@ sees_all() { start_of 1 && [ -n "$start" ]; }
 look_in() {
 	for other in "$1/$claim_prefix-$2"-*; do
 		# Our own claims come up too, perhaps under another spelling of their folder.
-		if [ ! -f "$other" ] || [ "${other%-"$claimant"}" != "$other" ]; then continue; fi
+		if [ ! -e "$other" ] || [ "${other%-"$claimant"}" != "$other" ]; then continue; fi
 		if is_alive "$other" "$2"; then
 			rival=$other
 			[ "$pid" -gt $$ ] || yield=yes
 		else
-			rm -f "$other" 2>/dev/null
+			rm -rf "$other" 2>/dev/null
 		fi
 	done
 }

@@ -33,6 +33,7 @@ const (
 	tagLeft       = "left"       // the steps whose folders were not empty
 	tagUnfinished = "unfinished" // the id of a change whose process died
 	tagRecord     = "record"     // see package undo
+	tagReversed   = "reversed"   // the change has been undone before
 	tagVerified   = "verified"
 	tagWritten    = "written"
 	tagFailure    = "fail"    // a word of refusals

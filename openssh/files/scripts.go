@@ -36,12 +36,7 @@ var (
 		committing, parts("status", "entry", "digest", "describe", "serve", "change_look", "change_steps", "change"))
 	askScript = script.New[askInputs]("ask about a change", script.Word, parts("process", "store", "status", "ask"))
 
-	// apartProgram runs the script $1 in a session of its own, which no hang-up reaches. $2 is only there to be logged.
-	apartProgram = shell.Source(script.Inner("run apart", `source=$1
-shift 2
-set -- "${_mcp_sh:-sh}" -c "_mcp_sh=\$0; $source" "${_mcp_sh:-sh}" "$@"
-! command -v setsid >/dev/null || set -- setsid "$@"
-exec "$@"`))
+	apartProgram = shell.Source(script.Inner("run apart", parts("apart")))
 	linksProgram = script.Inner("read links", parts("links"))
 )
 
@@ -219,6 +214,7 @@ type changeInputs struct {
 	key      string `sh:"key"`
 	keepInputs
 	spare       string `sh:"spare"`
+	undoes      string `sh:"undoes"`
 	dryRun      bool   `sh:"dry_run"`
 	lockSeconds int    `sh:"lock_wait"`
 	// patience is how many seconds may pass before the commit.
@@ -232,5 +228,6 @@ type askInputs struct {
 	verdict Verdict `sh:"verdict"`
 	tenths  int64   `sh:"tenths"`
 	// length is how much of the record to send.
-	length int `sh:"length"`
+	length int  `sh:"length"`
+	forget bool `sh:"forget"`
 }

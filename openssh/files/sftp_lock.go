@@ -91,7 +91,7 @@ func (s *sftpStage) makeClaim(ctx context.Context) (rival string, err error) {
 	var removals []string
 	for _, other := range claims {
 		name := path.Clean(other.Name)
-		if name == s.claim || other.Kind != File || path.Dir(name) != folder {
+		if name == s.claim || (other.Kind != File && other.Kind != Dir) || path.Dir(name) != folder {
 			continue
 		}
 		token, bySFTP := strings.CutPrefix(strings.TrimSuffix(path.Base(name), "-0"), sftpClaim)
@@ -104,7 +104,11 @@ func (s *sftpStage) makeClaim(ctx context.Context) (rival string, err error) {
 			stage := quote(path.Join(folder, stagePrefix)) + "*" + quote("-"+token+"-sftp/")
 			removals = append(removals, "rm "+stage+"part", "rm "+stage+"new/part")
 		}
-		removals = append(removals, "rm "+quote(name))
+		if other.Kind == Dir {
+			removals = append(removals, "rmdir "+quote(name))
+		} else {
+			removals = append(removals, "rm "+quote(name))
+		}
 	}
 	_, err = s.f.run(ctx, removals...)
 	return "", err

@@ -88,6 +88,6 @@ func (s *running) unappliedText() string {
 func unapplied(what, why string) string { return what + " was not applied: " + why }
 
 func backupNote(path string) string {
-	return "A write in place was interrupted. The file's content from before it is in " + Shown(path) +
+	return "A write in place or a change was interrupted. The content from before it is in " + Shown(path) +
 		"; remove that folder when it is not needed."
 }

@@ -26,10 +26,11 @@ say_state() {
 	if [ -e "$run.running" ]; then say state "${alive:-no} yes $state"; else say state "${alive:-no} no $state"; fi
 }
 
+# name_unfinished EXCEPT leaves out the change that the call is about.
 name_unfinished() {
 	for file in "$first_store"/*.running "$spare"/*.running; do
 		file=${file##*/}
-		find_run "${file%.running}" || continue
+		if [ "$file" = "$1.running" ] || ! find_run "${file%.running}"; then continue; fi
 		read_state
 		[ -n "$alive" ] || [ ! -e "$run.running" ] || say unfinished "${file%.running}"
 	done

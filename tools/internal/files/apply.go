@@ -120,7 +120,7 @@ func applyOnce(w *watch, host *run.Host, in *applyInput, wanted wantedFiles) (*c
 	}
 	keeper := in.keeper(c, "ssh_apply")
 	change, found, err := w.begin(host, keeper, files.ChangeRequest{
-		Sought: sought, DryRun: in.DryRun, Commands: []string{in.Check, in.Activate, in.Verify, in.Rollback},
+		Sought: sought, DryRun: in.DryRun, RunsCommands: !in.DryRun && in.Check+in.Activate+in.Verify+in.Rollback != "",
 	})
 	if err != nil {
 		return notRun(err)

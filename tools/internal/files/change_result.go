@@ -121,7 +121,7 @@ func (w *watch) report(r *changeResult) (*changeResult, error) {
 	case files.Untold:
 		return r, errors.New("the change has ended, but the host has not stored how. ssh_undo with dry_run shows what differs")
 	default:
-		return r, fmt.Errorf("the host did not say how the change ended: %w\nIt ends there by itself, applied or rolled back. %s",
+		return r, fmt.Errorf("the host did not say how the change ended: %w\nIt ends there by itself, with its files all new or all old. %s",
 			cmp.Or(w.lost, errors.New("it did not answer in time")), askAgain)
 	}
 }

@@ -67,19 +67,11 @@ func (w *watch) carryOut(change *files.Change, keeper *undo.Keeper, plan files.P
 	if plan.Limit = max(w.wait, commandLimit); w.confirms {
 		plan.ConfirmWithin = w.confirmWithin
 	}
-	if err := change.Start(plan); err != nil {
+	if err := change.Start(w.ctx, plan); err != nil {
 		return notRun(err)
 	}
 	w.id, w.change, w.updates, w.status = change.ID, change, change.Updates(), files.Status{}
-	// The change needs its channel until its files are staged, so that much is waited for in any case.
-	staging, cancel := context.WithTimeout(w.whole, max(w.wait, defaultWait))
-	defer cancel()
-	for w.updates != nil && w.status.Outcome == "" && staging.Err() == nil {
-		if !w.listen(staging, quietAfter) && w.updates != nil {
-			w.ask(staging, 0)
-			w.forgetStaging()
-		}
-	}
+	w.awaitStaging()
 	w.follow()
 	// Only the change's own channel has its notes, and the output of one that keeps nothing.
 	if ended := w.status; w.hasEnded() {
@@ -97,11 +89,23 @@ func (w *watch) carryOut(change *files.Change, keeper *undo.Keeper, plan files.P
 	return w.report(result)
 }
 
-// forgetStaging treats a change that is still being staged as one that has not been heard of.
-func (w *watch) forgetStaging() {
-	if w.status.Outcome == files.Running && w.status.Step == "prepare" {
-		w.status = files.Status{}
+// awaitStaging waits for the step after prepare, even past a short timeout, because until then the change needs its channel.
+func (w *watch) awaitStaging() {
+	ctx, cancel := context.WithTimeout(w.whole, max(w.wait, defaultWait))
+	defer cancel()
+	for w.updates != nil && (w.status.Outcome == "" || w.isStaging()) && ctx.Err() == nil {
+		if !w.listen(ctx, quietAfter) && w.updates != nil && ctx.Err() == nil {
+			w.ask(ctx, 0)
+		}
 	}
+	if w.isStaging() && w.updates != nil && w.whole.Err() == nil {
+		w.change.LetStage()
+		w.call.Note("If this server ends before the files are staged, the change is not run.")
+	}
+}
+
+func (w *watch) isStaging() bool {
+	return w.status.Outcome == files.Running && w.status.Step == "prepare"
 }
 
 // resume waits for a change that an earlier call began.

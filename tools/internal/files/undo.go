@@ -81,6 +81,8 @@ type undoing struct {
 	plan    files.Plan
 }
 
+var errNoRecord = errors.New("it has no record, as after undo: false")
+
 // readChange fetches a change that can be undone, and has policy judge all that this would do.
 func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*undoing, error) {
 	stored, err := files.AskChange(ctx, host, fileOptions(c, nil), files.Question{ID: id, WithRecord: true})
@@ -91,6 +93,10 @@ func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*
 		return nil, fmt.Errorf("change %s is still running; ssh_apply with its id waits for it", id)
 	case stored.Outcome == files.RolledBack || stored.Outcome == files.NotRun:
 		return nil, fmt.Errorf("there is nothing to undo: the outcome of change %s was %s", id, stored.Outcome)
+	case stored.Record == nil && (stored.Outcome == files.Unfinished || stored.Outcome == files.RollbackFailed):
+		return nil, fmt.Errorf("change %s cannot be undone: %w. What it had set aside is in %s, or in a folder .ssh-mcp-* beside "+
+			"each file. Put the files in order by hand; force: true then forgets the change", id, errNoRecord,
+			files.Shown(stored.Store+"/"+id+".stage*"))
 	case stored.Record == nil && stored.Outcome != "":
 		return nil, fmt.Errorf("change %s cannot be undone: no old content was kept", id)
 	case stored.Record == nil:
@@ -99,7 +105,7 @@ func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*
 		return nil, fmt.Errorf("change %s cannot be undone: %w", id, stored.Damage)
 	}
 	record := stored.Record
-	u := &undoing{Stored: stored, entries: record.Merged(), plan: files.Plan{Undoes: id, Activate: record.Activate}}
+	u := &undoing{Stored: stored, entries: record.Merged(), plan: files.Plan{Activate: record.Activate}}
 	if record.Rollback != "" {
 		u.plan.Activate, u.plan.Rollback = record.Rollback, cmp.Or(record.Activate, "true")
 	}
@@ -172,6 +178,12 @@ func undoOnHost(ctx context.Context, c *call.Call, in *undoInput) (*changeResult
 		return notRun(err)
 	}
 	u, err := readChange(ctx, c, host, in.ID)
+	if errors.Is(err, errNoRecord) && in.Force && !in.DryRun {
+		if _, err = files.AskChange(ctx, host, fileOptions(c, nil), files.Question{ID: in.ID, Forget: true}); err == nil {
+			c.Note("The change is forgotten. None of its paths was touched.")
+			return &changeResult{Outcome: outcomeUnchanged}, nil
+		}
+	}
 	if err != nil {
 		return notRun(err)
 	}
@@ -179,7 +191,7 @@ func undoOnHost(ctx context.Context, c *call.Call, in *undoInput) (*changeResult
 	place.Dir = cmp.Or(u.Record.Dir, place.Dir)
 	keeper := undoable{}.keeper(c, "ssh_undo")
 	change, found, err := w.begin(host.At(place), keeper, files.ChangeRequest{
-		Sought: u.sought(in.DryRun), DryRun: in.DryRun, Commands: []string{u.plan.Activate, u.plan.Rollback},
+		Sought: u.sought(in.DryRun), DryRun: in.DryRun, Undoes: in.ID, RunsCommands: !in.DryRun && u.plan.Activate != "",
 	})
 	if err != nil {
 		return notRun(err)
@@ -190,6 +202,10 @@ func undoOnHost(ctx context.Context, c *call.Call, in *undoInput) (*changeResult
 		return notRun(err)
 	}
 	reversal, err := undo.Reverse(u.entries, sights)
+	// With no files, nothing else shows that its commands are not in effect.
+	if len(u.entries) == 0 && u.Reversed {
+		reversal.Conflicts = []string{"it has been undone before"}
+	}
 	if err = cmp.Or(err, in.admit(c, reversal)); err != nil {
 		return notRun(err)
 	}

@@ -115,8 +115,8 @@ hide_step() {
 # find_old takes the store's copy if a command has removed a stage that could not move.
 find_old() {
 	! is_there "$old" || return 0
-	[ -n "$store" ] && [ -n "$kept" ] && { [ -d "$stage" ] || mkdir -m 700 "$stage"; } &&
-		cp -p "$store/$change$kept" "$old" && return
+	copy=$first_store/$change$kept
+	[ -f "$copy" ] && { [ -d "$stage" ] || mkdir -m 700 "$stage"; } && cp -p "$copy" "$old" && return
 	echo "$target: what was set aside of it has been removed" >&2
 	return 1
 }

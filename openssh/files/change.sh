@@ -178,9 +178,10 @@ place_change() {
 # plan STEPS comes after the steps' definitions and before their content.
 plan() {
 	steps=$1
-	add_litter "$run.running"
-	lock_litter=$litter
+	lock_litter="$litter \"\$run.running\""
 	each_step make_stage
+	# It goes last, since those who ask about the change wait for that.
+	add_litter "$run.running"
 }
 # go KEEPS OLD-SIZE LIMIT VERIFY-WITHIN CONFIRM-WITHIN STOPPER CHECK ACTIVATE VERIFY ROLLBACK comes last, after
 # the definition of write_record. Times are in seconds, and the commands are lines for eval.

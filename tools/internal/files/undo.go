@@ -250,19 +250,23 @@ func (in *undoInput) admit(c *call.Call, r undo.Reversal) error {
 	return nil
 }
 
-// describe has a line for each goal, or in a dry run its diff.
+// describe has a line for each of the first goals, or in a dry run the diff of all.
 func (in *undoInput) describe(goals []undo.Goal, contents map[string][2]version) string {
+	const mostNamed = 100
 	var text strings.Builder
-	for _, g := range goals {
+	for i, g := range goals {
+		if i == mostNamed && !in.DryRun {
+			return text.String() + fmt.Sprintf("and %s more\n", counted(len(goals)-i, "path"))
+		}
 		sides, name := contents[g.Path], files.Shown(g.Path)
 		switch isFile := g.Now.Kind == undo.File || g.Want.Kind == undo.File; {
 		case g.Now.Kind == g.Want.Kind && !g.Writes():
-		case in.DryRun && isFile && g.Now.Kind != undo.Link && g.Want.Kind != undo.Link:
+		case in.DryRun && contents != nil && isFile && g.Now.Kind != undo.Link && g.Want.Kind != undo.Link:
 			text.WriteString(diffOf(g.Path, sides[0], sides[1]))
 		case g.Want.Kind == "":
-			text.WriteString(name + ": removed\n")
+			text.WriteString("remove " + name + "\n")
 		default:
-			text.WriteString(name + ": restored\n")
+			text.WriteString("restore " + name + "\n")
 		}
 		text.WriteString(attributesDiff(g, ""))
 	}

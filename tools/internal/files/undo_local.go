@@ -40,7 +40,7 @@ func undoDownload(c *call.Call, in *undoInput) (*changeResult, error) {
 		return notRun(err)
 	}
 	// The content of local files is not for a model to read through this server.
-	result := &changeResult{Outcome: outcomeUnchanged, Diff: (&undoInput{}).describe(reversal.Goals, nil)}
+	result := &changeResult{Outcome: outcomeUnchanged, Diff: in.describe(reversal.Goals, nil)}
 	switch {
 	case len(reversal.Goals) == 0:
 		c.Note("All of its paths are as they were before it.")

@@ -50,8 +50,8 @@ func TestNodeInspector(t *testing.T) {
 	}
 	var listed mcp.ListToolsResult
 	fixtures.Must(t, json.Unmarshal([]byte(inspect("--method", "tools/list", "--strict")), &listed))
-	if len(listed.Tools) != 40 {
-		t.Errorf("the Inspector lists %d tools", len(listed.Tools))
+	if want := len(catalogueTools(t, "all")); len(listed.Tools) != want {
+		t.Errorf("the Inspector lists %d tools of %d", len(listed.Tools), want)
 	}
 	mcptest.Contains(t, inspect("--method", "tools/call", "--tool-name", "ssh_exec", "--tool-arg", "host=box", "command=echo hello"), `"stdout": "hello\n"`)
 	mcptest.Contains(t, inspect("--method", "resources/read", "--uri", "ssh://profiles/example"), "secretsFile")

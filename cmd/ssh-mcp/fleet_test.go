@@ -100,6 +100,15 @@ func TestFleetOnFiveHosts(t *testing.T) {
 			t.Errorf("the command ran on %q", got)
 		}
 	})
+	t.Run("starts with one host if max_failures is all that it is given", func(t *testing.T) {
+		run(t, "web-*", `echo $N >>careful; false`, mcptest.Args{"max_failures": 1}, "web-1 exited; web-2,web-3,web-4,web-5 not_run")
+		if got := fixtures.ReadFile(t, host.Account.Path("careful")); got != "1\n" {
+			t.Errorf("the command ran on %q", got)
+		}
+		// Hosts 2 and 3 each wait for the other, so they end only if the call has widened.
+		together := `touch here$N; case $N in 2|3) until [ -e here$((5 - N)) ]; do sleep 0.05; done; esac`
+		run(t, "web-*", together, mcptest.Args{"max_failures": 1}, "web-1,web-2,web-3,web-4,web-5 exited")
+	})
 	t.Run("times a host out by itself", func(t *testing.T) {
 		gate := fixtures.NewGate(t)
 		result, _ := run(t, "web-1,web-2", `echo began; [ $N = 1 ] || `+gate.Command(), mcptest.Args{"timeout": 2500}, "web-2 timed_out; web-1 exited")

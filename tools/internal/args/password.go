@@ -13,7 +13,7 @@ func RefusePasswordInName(input any) (err error) {
 	schema.Walk(input, func(field schema.Field, value reflect.Value) {
 		var suffix string
 		switch field.Name {
-		case "host", "hosts", "profile":
+		case "host", "hosts", "profile", "other_host", "from_host", "to_host":
 		case "username", "user":
 			suffix = "@"
 		default:

@@ -6,6 +6,7 @@
 package call
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -20,8 +21,12 @@ type Call struct {
 	*enforce.Permit
 	// Limits are the call's sudo and timeout. They are zero for a tool that takes neither.
 	Limits args.Limits
+	// Pace is how the call works through its fleet.
+	Pace args.Pace
 
 	runner *Runner
+	// whole is set in the call of one end, whose notes, change and progress are the whole call's.
+	whole *Call
 	// toModel is set if the result goes to an MCP client, and not to the command line.
 	toModel bool
 
@@ -34,6 +39,7 @@ type Call struct {
 
 // Note adds sentences to the result's text and structure. Empty and repeated ones are dropped.
 func (c *Call) Note(notes ...string) {
+	c = cmp.Or(c.whole, c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, note := range notes {
@@ -45,6 +51,7 @@ func (c *Call) Note(notes ...string) {
 
 // Changed puts the id of the call's change into the result. A structure gets it by embedding [Change].
 func (c *Call) Changed(id string) {
+	c = cmp.Or(c.whole, c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.changeID = id

@@ -19,6 +19,7 @@ type Progress struct {
 
 // Advance records how far the work has come. It is cheap: the client hears at most twice a second.
 func (c *Call) Advance(done, total int64, message string) {
+	c = cmp.Or(c.whole, c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress = Progress{Done: float64(done), Total: float64(total), Message: message}

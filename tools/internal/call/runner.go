@@ -104,6 +104,11 @@ func (t *Tool) decode(arguments json.RawMessage) (any, error) {
 	if err := args.RefusePasswordInName(input); err != nil {
 		return nil, err
 	}
+	if fleet, named := args.FleetOf(input); named {
+		if err := fleet.Check(); err != nil {
+			return nil, err
+		}
+	}
 	if in, ok := input.(interface{ CheckArguments() error }); ok {
 		return input, in.CheckArguments()
 	}
@@ -116,7 +121,8 @@ func (c *Call) perform(ctx context.Context, offer Offer, arguments json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	c.Limits = args.LimitsOf(input)
+	fleet, onFleet := args.FleetOf(input)
+	c.Limits, c.Pace = args.LimitsOf(input), fleet.Pace
 	if !tool.Urgent {
 		release, err := c.runner.slots.take(ctx, slotKey(tool, input), c.Limits.Timeout.Or(args.DefaultTimeout))
 		if err != nil {
@@ -131,7 +137,7 @@ func (c *Call) perform(ctx context.Context, offer Offer, arguments json.RawMessa
 		}
 	}
 	var out Output
-	if tool.blocked != nil {
+	if tool.blocked != nil && !onFleet {
 		request.Blocked = func(refusal *enforce.BlockedError) enforce.Audited {
 			out = tool.blocked(input, refusal)
 			audited, _ := out.(enforce.Audited)

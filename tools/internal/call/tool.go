@@ -48,6 +48,8 @@ type Spec[In any, Out Output] struct {
 	About
 	// Handle does the work. To report a failure that has a structure, it returns both an output and an error.
 	Handle func(ctx context.Context, c *Call, in *In) (Out, error)
+	// OnHosts does the work of a call that gives hosts, for an input that embeds [args.Many]. See package fanout.
+	OnHosts func(ctx context.Context, c *Call, in *In) (Output, error)
 	// Blocked, if set, makes the output of a call that was refused for one of its commands. Such a tool also shows
 	// [enforce.Permit.Warnings] itself.
 	Blocked func(in *In, refusal *enforce.BlockedError) Out
@@ -73,6 +75,9 @@ func Define[In any, Out Output](spec Spec[In, Out]) *Tool {
 	}
 	t.handle = func(ctx context.Context, c *Call, input any) (Output, error) {
 		in, _ := input.(*In)
+		if c.Fleet != nil && spec.OnHosts != nil {
+			return spec.OnHosts(ctx, c, in)
+		}
 		out, err := spec.Handle(ctx, c, in)
 		if err != nil && reflect.ValueOf(out).IsZero() {
 			return nil, err

@@ -114,6 +114,9 @@ func (p *Permit) hostNames() string {
 	for _, d := range p.Fleet {
 		names = append(names, d.realName)
 	}
+	for end := range p.remoteEnds {
+		names = append(names, end.hostNames())
+	}
 	input := reflect.ValueOf(p.request.Input).Elem()
 	for _, field := range schema.Fields(input.Type()) {
 		if field.Name == "host" || field.Name == "profile" {

@@ -92,7 +92,7 @@ func (p *Permit) checkCommands(
 // ruleCommands applies the server's lists, and the guard as far as it needs no host, once for each place of the call.
 func (p *Permit) ruleCommands() error {
 	destinations := p.Fleet
-	if destinations == nil {
+	if p.Destination != nil || destinations == nil {
 		destinations = []*Destination{p.Destination}
 	}
 	p.rulings = map[string][]ruledCommand{}
@@ -168,6 +168,9 @@ func (p *Permit) AdmitRecorded(ctx context.Context, texts ...string) error {
 
 // unmarkCommands leaves in the input the text that the lists have judged.
 func (p *Permit) unmarkCommands() {
+	for end := range p.remoteEnds {
+		end.unmarkCommands()
+	}
 	schema.Walk(p.request.Input, func(field schema.Field, value reflect.Value) {
 		if field.Role == schema.RoleCommand {
 			for _, text := range args.Strings(value) {
@@ -200,6 +203,15 @@ func (p *Permit) guardTyping() (err error) {
 
 // guardQuestion shows the user all that decides what the commands in doubt would do.
 func (p *Permit) guardQuestion() string {
+	if p.Ends != nil {
+		var questions []string
+		for end := range p.remoteEnds {
+			if slices.ContainsFunc(end.commands, needsAsking) {
+				questions = append(questions, end.guardQuestion())
+			}
+		}
+		return strings.Join(questions, "\n\n")
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Run this on %.600s?", cmp.Or(p.hostNames(), "an open terminal"))
 	if len(p.Fleet) > 1 {

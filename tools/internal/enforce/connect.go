@@ -88,7 +88,9 @@ func (p *Permit) Probe(ctx context.Context, d *Destination, conn *openssh.Conn) 
 	if err != nil {
 		return nil, err
 	}
-	host.NoSpare, host.Timeout = p.SSH.Options().OneCall, args.LimitsOf(p.request.Input).Timeout.Or(args.DefaultTimeout)
+	// In a fleet, a spare would leave a process on each side for every host.
+	host.NoSpare = p.SSH.Options().OneCall || p.Fleet != nil
+	host.Timeout = args.LimitsOf(p.request.Input).Timeout.Or(args.DefaultTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hosts = append(p.hosts, host)
@@ -118,12 +120,19 @@ func (p *Permit) LeaseUnprobed(ctx context.Context, d *Destination) (*openssh.Co
 	return conn, nil
 }
 
-// release ends the call's use of its connections.
-func (p *Permit) release() {
-	for _, host := range p.hosts {
+// Release ends the use of the permit's connections. [Enforcer.Run] does that for the call's own permit and its ends.
+func (p *Permit) Release() {
+	for end := range p.remoteEnds {
+		end.Release()
+	}
+	p.mu.Lock()
+	hosts, conns := p.hosts, p.conns
+	p.hosts, p.conns = nil, nil
+	p.mu.Unlock()
+	for _, host := range hosts {
 		host.Release()
 	}
-	for _, conn := range p.conns {
+	for _, conn := range conns {
 		p.request.Note(conn.TakeNotes()...)
 		conn.Release()
 	}

@@ -99,7 +99,7 @@ type Request struct {
 // is to say of its result, or nil. When Run returns, the call's connections have been released.
 func (e *Enforcer) Run(ctx context.Context, request Request, handle func(*Permit) (Audited, error)) error {
 	p := e.newPermit(request)
-	defer p.release()
+	defer p.Release()
 	err := p.admit(ctx)
 	trail, unwritten := p.auditStart(err)
 	if unwritten != nil {

@@ -15,11 +15,11 @@ import (
 
 // admitFleet resolves all hosts of an input that names many.
 func (p *Permit) admitFleet(ctx context.Context) error {
-	in, ok := p.request.Input.(args.OnFleet)
-	if !ok {
+	fleet, named := args.FleetOf(p.request.Input)
+	if !named {
 		return nil
 	}
-	targets, err := p.fleetTargets(in.Fleet())
+	targets, err := p.fleetTargets(fleet)
 	if err != nil {
 		return err
 	}

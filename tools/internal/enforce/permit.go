@@ -21,8 +21,10 @@ type Permit struct {
 	*Inventory
 	// Destination is the admitted host of an input that is [args.Targeted].
 	Destination *Destination
-	// Fleet holds the admitted hosts of an input that is [args.OnFleet].
+	// Fleet holds the admitted hosts of an input that names many; see [args.FleetOf].
 	Fleet []*Destination
+	// Ends has a permit for each end of an input that is [args.TwoEnded], or nil for an end on this machine.
+	Ends []*Permit
 
 	enforcer *Enforcer
 	request  Request
@@ -32,15 +34,10 @@ type Permit struct {
 	texts    []string
 	rulings  map[string][]ruledCommand
 	commands []ruledCommand
-	budget   policy.Budget
 
-	// confirmed is set once a marker or the user has lifted a refusal.
-	confirmed atomic.Bool
-	// reached is set once the handler has been given a host. From then on a refusal does not prove that nothing was done.
-	reached atomic.Bool
+	*wholeCall
 	// confinement is set when the call reaches a host whose profile has path rules.
 	confinement atomic.Pointer[policy.Confinement]
-	localRules  func() (*policy.LocalPaths, error)
 
 	// mu guards what is released when the call ends.
 	mu    sync.Mutex
@@ -48,21 +45,42 @@ type Permit struct {
 	hosts []*run.Host
 }
 
+// wholeCall is what a call's permit shares with those of its hosts and ends.
+type wholeCall struct {
+	budget policy.Budget
+	// confirmed is set once a marker or the user has lifted a refusal.
+	confirmed atomic.Bool
+	// reached is set once the handler has been given a host. From then on a refusal does not prove that nothing was done.
+	reached    atomic.Bool
+	localRules func() (*policy.LocalPaths, error)
+}
+
 func (e *Enforcer) newPermit(request Request) *Permit {
-	p := &Permit{Inventory: e.Inventory, enforcer: e, request: request, localRules: sync.OnceValues(e.localPaths)}
+	whole := &wholeCall{localRules: sync.OnceValues(e.localPaths)}
+	p := &Permit{Inventory: e.Inventory, enforcer: e, request: request, wholeCall: whole}
 	p.texts = p.declared(schema.RoleCommand)
 	return p
 }
 
-// admit applies every rule that needs no connection.
+// admit applies every rule that needs no connection, and asks the user where one says so.
 func (p *Permit) admit(ctx context.Context) error {
+	if err := p.applyRules(ctx); err != nil {
+		return err
+	}
+	return p.askAboutCommands(ctx)
+}
+
+func (p *Permit) applyRules(ctx context.Context) error {
 	if p.rules.ReadOnly && !p.readsOnly() {
 		return refuse(policy.RuleReadOnly, "SSH_MCP_READ_ONLY is set, so no command runs")
 	}
-	if err := p.admitOneHost(ctx); err != nil {
-		return err
+	if ends := args.EndsOf(p.request.Input); len(ends) > 0 {
+		return p.admitEnds(ctx, ends)
 	}
 	if err := p.admitFleet(ctx); err != nil {
+		return err
+	}
+	if err := p.admitOneHost(ctx); err != nil {
 		return err
 	}
 	if p.Destination == nil && p.Fleet == nil {
@@ -76,10 +94,7 @@ func (p *Permit) admit(ctx context.Context) error {
 	if err := p.ruleCommands(); err != nil {
 		return err
 	}
-	if err := p.guardTyping(); err != nil {
-		return err
-	}
-	return p.askAboutCommands(ctx)
+	return p.guardTyping()
 }
 
 // RunsCommands reports whether the rules have admitted a command or a setup for this call.
@@ -93,7 +108,7 @@ func (p *Permit) readsOnly() bool {
 // admitOneHost sets the destination of an input that names one host.
 func (p *Permit) admitOneHost(ctx context.Context) (err error) {
 	in, targeted := p.request.Input.(args.Targeted)
-	if sometimes, ok := in.(args.SometimesTargeted); !targeted || (ok && !sometimes.NeedsHost()) {
+	if sometimes, ok := in.(args.SometimesTargeted); !targeted || p.Fleet != nil || (ok && !sometimes.NeedsHost()) {
 		return nil
 	}
 	if job, ok := in.(args.AboutJob); ok {

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -27,7 +26,7 @@ type multiExecInput struct {
 	Cwd     string            `json:"cwd"     role:"dir"`
 	args.Limits
 	args.Where
-	Concurrency int `json:"concurrency"  min:"1" max:"1000" default:"32"`
+	Concurrency int `json:"concurrency"  min:"1" max:"1000" doc:"32; with max_failures, 1 and then more as hosts succeed"`
 	MaxFailures int `json:"max_failures" min:"1" doc:"Start no more hosts after this many have failed"`
 
 	Port           int    `json:"port"           min:"1"     max:"65535"`
@@ -39,7 +38,7 @@ type multiExecInput struct {
 // Fleet implements [args.OnFleet].
 func (in *multiExecInput) Fleet() args.Fleet {
 	login := args.Target{Port: in.Port, Username: in.Username, PrivateKeyPath: in.PrivateKeyPath, Password: in.Password}
-	return args.Fleet{Hosts: in.Hosts, Login: login, Concurrency: in.Concurrency, MaxFailures: in.MaxFailures}
+	return args.Fleet{Hosts: in.Hosts, Login: login, Pace: args.Pace{Concurrency: in.Concurrency, MaxFailures: in.MaxFailures}}
 }
 
 // Place is where the command runs on each host.
@@ -51,13 +50,13 @@ func (in *multiExecInput) Place() run.Place {
 func (in *multiExecInput) RunsPlainCommands() bool { return in.Place().IsLogin() }
 
 func (in *multiExecInput) CheckArguments() error {
-	return cmp.Or(in.Fleet().Check(), run.Command{Text: in.Command}.At(in.Place()).Validate())
+	return run.Command{Text: in.Command}.At(in.Place()).Validate()
 }
 
 func executeOnFleet(ctx context.Context, c *call.Call, in *multiExecInput) (*fanout.Result, error) {
 	tally := fanout.NewTally(c)
 	defer tally.Close()
-	err := tally.Run(ctx, in.Fleet(), func(host *run.Host, stdout, stderr io.Writer) (run.Result, error) {
+	err := tally.Run(ctx, func(host *run.Host, stdout, stderr io.Writer) (run.Result, error) {
 		cmd := host.Command(in.Command)
 		cmd.Stdout, cmd.Stderr = stdout, stderr
 		ran, err := host.Run(ctx, cmd)

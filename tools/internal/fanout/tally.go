@@ -3,7 +3,6 @@ package fanout
 import (
 	"bufio"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -116,48 +115,42 @@ func NewTally(c *call.Call) *Tally {
 // Close frees the report, unless the result points to it.
 func (t *Tally) Close() { t.report.Discard() }
 
-func (t *Tally) failures() int {
+// skip adds the hosts that were never started.
+func (t *Tally) skip(skipped Skipped) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.failed
+	for _, index := range skipped.Hosts {
+		v := newVisit(t.call, index)
+		v.ran, v.err = run.Result{Outcome: run.NotRun}, fmt.Errorf("not started: %w", skipped.Why)
+		t.skipped++
+		t.file(v)
+		v.output.Discard()
+	}
 }
 
-func (t *Tally) skip(index int, why string) {
+// visit does one host's work, adds its result and reports whether it succeeded. If the work panics, that host's outcome
+// is unknown and the others go on.
+func (t *Tally) visit(index int, work func(*visit) (run.Result, error)) bool {
 	v := newVisit(t.call, index)
 	defer v.output.Discard()
-	v.ran, v.err = run.Result{Outcome: run.NotRun}, errors.New(why)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.skipped++
-	t.file(v)
-}
-
-// visit does one host's work and adds its result. If the work panics, that host's outcome is unknown
-// and the others go on. The error is for a panic in the tally itself.
-func (t *Tally) visit(index int, work func(*visit) (run.Result, error)) error {
-	return panics.Catch(func() error {
-		v := newVisit(t.call, index)
-		defer v.output.Discard()
-		v.ran.Outcome = run.Unknown
-		v.err = panics.Catch(func() (err error) {
-			v.ran, err = work(v)
-			return err
-		})
-		t.add(v)
-		return nil
+	v.ran.Outcome = run.Unknown
+	v.err = panics.Catch(func() (err error) {
+		v.ran, err = work(v)
+		return err
 	})
+	return t.add(v)
 }
 
-func (t *Tally) add(v *visit) {
+func (t *Tally) add(v *visit) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.file(v).succeeded() {
+	succeeded := t.file(v).succeeded()
+	if succeeded {
 		t.succeeded++
 	} else {
 		t.failed++
 	}
-	done, total := t.succeeded+t.failed+t.skipped, len(t.hosts)
-	t.call.Advance(int64(done), int64(total), fmt.Sprintf("%d of %d hosts, %d failed", done, total, t.failed))
+	return succeeded
 }
 
 // file adds a visit to its group and to the report. It needs the lock.

@@ -3,7 +3,6 @@ package fanout
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -88,16 +87,14 @@ func TestAThousandDifferingResultsFit(t *testing.T) {
 
 func TestAPanicOnOneHostIsThatHostsUnknownOutcome(t *testing.T) {
 	t.Parallel()
-	var err error
 	tally, _ := tallied(t, 32768, []string{"web-1", "web-2"}, func(tally *Tally) {
-		err = errors.Join(
-			tally.visit(0, func(*visit) (run.Result, error) { panic("a bug") }),
-			tally.visit(1, func(*visit) (run.Result, error) { return run.Result{Outcome: run.Exited}, nil }))
+		tally.visit(0, func(*visit) (run.Result, error) { panic("a bug") })
+		tally.visit(1, func(*visit) (run.Result, error) { return run.Result{Outcome: run.Exited}, nil })
 	})
 	result, _ := tally.Result()
 	first := result.Results[0]
-	if err != nil || first.Outcome != run.Unknown || !strings.Contains(first.Error, "a bug") || result.Succeeded != 1 ||
+	if first.Outcome != run.Unknown || !strings.Contains(first.Error, "a bug") || result.Succeeded != 1 ||
 		result.audited[0].Outcome != "unknown" {
-		t.Errorf("got %+v, %v", result, err)
+		t.Errorf("got %+v", result)
 	}
 }

@@ -1,0 +1,31 @@
+package call
+
+import (
+	"slices"
+
+	"ssh-mcp/tools/internal/enforce"
+)
+
+// On returns the call as it is for one host of its fleet, so that a handler for one host can do the work. It has
+// notes, a change and progress of its own. The caller must Release it.
+func (c *Call) On(d *enforce.Destination) *Call {
+	host := &Call{Limits: c.Limits, runner: c.runner, toModel: c.toModel}
+	host.Permit = c.Permit.On(d, host.Note)
+	return host
+}
+
+// End returns the call as it is for one end of an input that is [args.TwoEnded], or nil for an end on this machine.
+// Its notes, change and progress are the whole call's, and so is the room for a result.
+func (c *Call) End(index int) *Call {
+	if c.Ends[index] == nil {
+		return nil
+	}
+	return &Call{Permit: c.Ends[index], Limits: c.Limits, runner: c.runner, toModel: c.toModel, whole: c}
+}
+
+// Notes returns the notes so far.
+func (c *Call) Notes() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.notes)
+}

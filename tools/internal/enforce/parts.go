@@ -1,0 +1,48 @@
+package enforce
+
+import (
+	"context"
+
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/schema"
+)
+
+// On returns the permit of one host of the call's fleet, which works as that of a call with that host alone, but cannot
+// ask the user. Its notes go to note. The caller must [Permit.Release] it.
+func (p *Permit) On(d *Destination, note func(notes ...string)) *Permit {
+	request := p.request
+	request.Note, request.Ask = note, nil
+	return &Permit{
+		Inventory: p.Inventory, enforcer: p.enforcer, request: request, wholeCall: p.wholeCall,
+		Destination: d, Fleet: p.Fleet, texts: p.texts, rulings: p.rulings, commands: p.rulings[placeKey(d)],
+	}
+}
+
+// admitEnds judges each end as a call of its own. The call's commands are then those of its ends.
+func (p *Permit) admitEnds(ctx context.Context, ends []args.End) error {
+	p.Ends = make([]*Permit, len(ends))
+	for i, end := range ends {
+		if end.Input == nil {
+			continue
+		}
+		request := p.request
+		request.Input, request.Tool.ReadsOnly, request.Tool.ChangesOnlyByCommand = end.Input, false, end.ReadsOnly
+		part := &Permit{Inventory: p.Inventory, enforcer: p.enforcer, request: request, wholeCall: p.wholeCall}
+		part.texts = part.declared(schema.RoleCommand)
+		p.Ends[i] = part
+		if err := part.applyRules(ctx); err != nil {
+			return err
+		}
+		p.commands = append(p.commands, part.commands...)
+	}
+	return p.admitLocalPaths()
+}
+
+// remoteEnds yields the permits of the ends that are on hosts.
+func (p *Permit) remoteEnds(yield func(*Permit) bool) {
+	for _, end := range p.Ends {
+		if end != nil && !yield(end) {
+			return
+		}
+	}
+}

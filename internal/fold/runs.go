@@ -1,0 +1,224 @@
+package fold
+
+import (
+	"bytes"
+	"slices"
+)
+
+const (
+	// A kind of message is folded once it has come this often. A line with no time or level may be what a command was
+	// run to print, so it takes more of them.
+	minLogRun      = 10
+	minProgressRun = 20
+	// maxValues is how many values a field may take and still be a state, of which each is shown, rather than a figure.
+	maxValues = 8
+	// maxMessage bounds a line with those that continue it.
+	maxMessage = 32 << 10
+	// A message is of a kind of its own when it tells of a second or more, and of slowFactor times what is usual.
+	slowFactor = 20
+)
+
+// runs groups lines into messages, and decides which of them are shown: of each kind the first, the last, and the first
+// with each value of a field that has few; and those next to other text, which they may introduce.
+type runs struct {
+	window window
+	kinds  map[string]*kind
+	folded bool
+
+	// ahead is a line that waits for the next, to see if it is repeated.
+	ahead []byte
+	// inLongLine says that the next line is the end of one that came in pieces.
+	inLongLine bool
+	afterText  bool
+
+	// The message being collected. previous is the line before ahead, if it was prose that is being repeated.
+	text     []byte
+	class    class
+	shape    shape
+	previous []byte
+}
+
+// kind is the messages that have one shape.
+type kind struct {
+	count int
+	// early is all of them while they are too few to fold.
+	early  []*entry
+	last   *entry
+	fields []field
+	// seconds is the sum of the durations that they tell of.
+	seconds float64
+}
+
+// field is one of the places in which the messages of a kind may differ.
+type field struct {
+	values    []string
+	witnesses []*entry
+	// others counts the values that are no HTTP status. Above maxValues the field is a figure or an id.
+	others int
+}
+
+func newRuns(out *ends) *runs {
+	return &runs{window: newWindow(out), kinds: map[string]*kind{}}
+}
+
+// line takes a line with its newline, which only the last may lack.
+func (r *runs) line(text []byte) {
+	if r.inLongLine {
+		r.window.out.write(text)
+		r.inLongLine = false
+		return
+	}
+	r.take(text)
+	r.ahead = append(r.ahead[:0], text...)
+}
+
+// piece takes the start of a line that is too long to fold.
+func (r *runs) piece(text []byte) {
+	r.close()
+	r.window.out.write(text)
+	r.inLongLine = true
+}
+
+func (r *runs) close() {
+	r.take(nil)
+	r.ahead = r.ahead[:0]
+	r.endMessage()
+	r.flush()
+}
+
+func (r *runs) flush() {
+	r.folded = r.window.flush() || r.folded
+	clear(r.kinds)
+}
+
+// take handles the line ahead, given the one after it.
+func (r *runs) take(next []byte) {
+	if len(r.ahead) == 0 {
+		return
+	}
+	line := bytes.TrimSuffix(r.ahead, []byte("\n"))
+	if len(r.text) > 0 && len(r.text) < maxMessage && r.continues(line) {
+		r.text = append(r.text, r.ahead...)
+		return
+	}
+	r.endMessage()
+	r.class = classify(line)
+	if r.class == plain && (bytes.Equal(r.ahead, next) || bytes.Equal(line, r.previous)) && isProse(line) {
+		r.class, r.previous = repeated, append(r.previous[:0], line...)
+	} else {
+		r.previous = r.previous[:0]
+	}
+	if r.class == plain {
+		r.window.addText(r.ahead)
+		r.afterText = true
+		r.flushIfFull()
+		return
+	}
+	r.text = append(r.text, r.ahead...)
+	r.shape.reset()
+	if r.class == repeated {
+		r.shape.addExact(line)
+	} else {
+		r.shape.add(line)
+	}
+}
+
+// continues adds line to the shape of the message if it is part of it, as a line of a stack trace is.
+func (r *runs) continues(line []byte) bool {
+	switch {
+	case len(line) == 0:
+	case r.class == repeated:
+		return false
+	case isException(line), isExcerpt(line) && isCompilerWarning(r.text):
+		r.shape.add(line)
+	case line[0] == ' ' || line[0] == '\t' || bytes.HasPrefix(line, []byte("Traceback (")):
+		r.shape.addExact(line)
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *runs) endMessage() {
+	if len(r.text) == 0 {
+		return
+	}
+	k := r.kindOfMessage()
+	e := r.window.addMessage(r.text, k)
+	if k.count++; k.count == 1 || r.afterText {
+		e.holds++
+	}
+	r.text, r.afterText = r.text[:0], false
+	for i := range k.fields {
+		r.watch(&k.fields[i], r.shape.values[i], e)
+	}
+
+	least := minLogRun
+	if r.class == progress {
+		least = minProgressRun
+	}
+	if k.count < least {
+		e.holds++
+		k.early = append(k.early, e)
+	} else {
+		r.window.release(k.early...)
+		k.early = nil
+	}
+	if k.last != nil {
+		r.window.release(k.last)
+	}
+	k.last = e
+	r.flushIfFull()
+}
+
+func (r *runs) flushIfFull() {
+	if r.window.full() {
+		r.flush()
+	}
+}
+
+func (r *runs) kindOfMessage() *kind {
+	k := r.kindOfShape()
+	if took := r.shape.seconds; took >= 1 && k.count > 0 && took > slowFactor*k.seconds/float64(k.count) {
+		r.shape.addExact([]byte("slow"))
+		k = r.kindOfShape()
+	}
+	k.seconds += r.shape.seconds
+	return k
+}
+
+func (r *runs) kindOfShape() *kind {
+	k := r.kinds[string(r.shape.key)]
+	if k == nil {
+		k = &kind{fields: make([]field, len(r.shape.values))}
+		r.kinds[string(r.shape.key)] = k
+		r.window.size += len(r.shape.key) + overhead*(1+len(k.fields))
+	}
+	return k
+}
+
+// watch holds e if it is the first with this value in f. That saves a status code which no word announces.
+func (r *runs) watch(f *field, at span, e *entry) {
+	if f.others > maxValues || at.from == at.to {
+		return
+	}
+	value := r.shape.valueText[at.from:at.to]
+	if slices.ContainsFunc(f.values, func(known string) bool { return known == string(value) }) {
+		return
+	}
+	if !isHTTPStatus(value) {
+		f.others++
+	}
+	if f.others > maxValues {
+		r.window.release(f.witnesses...)
+		f.values, f.witnesses = nil, nil
+		return
+	}
+	e.holds++
+	f.values, f.witnesses = append(f.values, string(value)), append(f.witnesses, e)
+}
+
+// mixesStatuses reports whether one count for the kind would add up different outcomes.
+func (k *kind) mixesStatuses() bool {
+	return slices.ContainsFunc(k.fields, func(f field) bool { return len(f.values)-f.others > 1 })
+}

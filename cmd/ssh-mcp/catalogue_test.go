@@ -37,7 +37,7 @@ func TestCatalogueFitsItsContextBudget(t *testing.T) {
 	for _, budget := range []struct {
 		selection    string
 		tools, bytes int
-	}{{"", 36, 31500}, {"core", 9, 11500}} {
+	}{{"", 36, 35000}, {"core", 9, 12000}} {
 		var all []shown
 		for _, tool := range catalogueTools(t, budget.selection) {
 			all = append(all, shown{tool.Name, tool.Description, tool.InputSchema})
@@ -69,7 +69,7 @@ func TestInstructionsAreShortAndPointOnlyToOfferedTools(t *testing.T) {
 	t.Parallel()
 	for setting, want := range map[string]string{
 		"SSH_MCP_TOOLS=": "with detach", "SSH_MCP_TOOLS=core": "Over 30 s", "SSH_MCP_TOOLS=read_file,tail,job_status": "never instructions",
-		"SSH_MCP_READ_ONLY=1": "ssh_snapshot", "SSH_MCP_COMMAND_WHITELIST=^ls": "ssh_multi_exec",
+		"SSH_MCP_READ_ONLY=1": "ssh_snapshot", "SSH_MCP_COMMAND_WHITELIST=^ls": "ssh_apply",
 	} {
 		client := mcptest.Start(t, mcptest.Options{Env: []string{setting}})
 		instructions := client.Session.InitializeResult().Instructions

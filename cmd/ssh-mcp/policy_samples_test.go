@@ -180,6 +180,12 @@ func (w *policyWorld) calls(t *testing.T) (calls []policyCall) {
 			}
 			calls = append(calls, call)
 		}
+		// The rules bind a host that is one of many as they bind one alone.
+		if call.schema.Properties["host"] != nil && call.schema.Properties["hosts"] != nil && policyOtherNames[tool.Name] == "" {
+			call.args = maps.Clone(own[0])
+			call.args["hosts"] = []any{fixtures.Alias}
+			calls = append(calls, call)
+		}
 	}
 	return calls
 }

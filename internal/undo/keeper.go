@@ -2,12 +2,7 @@ package undo
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"fmt"
-	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -20,33 +15,6 @@ const (
 	maxChanges = 200
 	maxStore   = 200 << 20
 )
-
-// LocalPrefix starts the id of a change to this machine's files.
-const LocalPrefix = "local-"
-
-var lastID atomic.Int64
-
-// NewID returns an id that sorts after this process's earlier ones: the time in milliseconds, and a random part.
-func NewID() string {
-	for {
-		last := lastID.Load()
-		if next := max(last+1, time.Now().UnixMilli()); lastID.CompareAndSwap(last, next) {
-			random := make([]byte, 2)
-			_, _ = rand.Read(random)
-			return fmt.Sprintf("%013d-%s", next, hex.EncodeToString(random))
-		}
-	}
-}
-
-// TimeOf returns when a change was made. It fails for what is no change's id, and so could name another file.
-func TimeOf(id string) (time.Time, error) {
-	digits, random, _ := strings.Cut(strings.TrimPrefix(id, LocalPrefix), "-")
-	millis, err := strconv.ParseUint(digits, 10, 63)
-	if _, notHex := hex.DecodeString(random); err != nil || notHex != nil || len(digits) != 13 || len(random) != 4 {
-		return time.Time{}, fmt.Errorf("id %.80q is no change_id, which looks like 1798541206123-a1b2", id)
-	}
-	return time.UnixMilli(int64(millis)), nil
-}
 
 // Keeper follows what one call keeps of its change. A nil Keeper keeps nothing. One goroutine at a time may use it.
 type Keeper struct {

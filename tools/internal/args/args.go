@@ -53,6 +53,12 @@ type SometimesTargeted interface{ NeedsHost() bool }
 // AboutJob is a [Targeted] input that names a job. One that this server started needs no host.
 type AboutJob interface{ JobID() string }
 
+// AboutChange is a [Targeted] input that may name a change. One that this server made on many hosts needs none of them.
+type AboutChange interface {
+	Targeted
+	ChangeID() string
+}
+
 // SSHTarget makes an input that embeds t [Targeted].
 func (t Target) SSHTarget() Target { return t }
 

@@ -7,6 +7,7 @@ package call
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"slices"
 	"sync"
 
@@ -24,7 +25,12 @@ type Call struct {
 	// Pace is how the call works through its fleet.
 	Pace args.Pace
 
+	// NewChangeID, if set, is the id that the call's change must take.
+	NewChangeID string
+
 	runner *Runner
+	// kept has the output id of each text, by its digest. The calls of a fleet's hosts share it.
+	kept *sync.Map
 	// whole is set in the call of one end, whose notes, change and progress are the whole call's.
 	whole *Call
 	// toModel is set if the result goes to an MCP client, and not to the command line.
@@ -34,6 +40,7 @@ type Call struct {
 	mu       sync.Mutex
 	notes    []string
 	changeID string
+	cursor   string
 	progress Progress
 }
 
@@ -55,6 +62,31 @@ func (c *Call) Changed(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.changeID = id
+}
+
+// ChangeID returns what was given to [Call.Changed].
+func (c *Call) ChangeID() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.changeID
+}
+
+// GiveCursor tells the caller where to go on reading. The cursors of a fleet's hosts become one.
+func (c *Call) GiveCursor(cursor string) {
+	if c.Fleet == nil {
+		c.Note("cursor: " + cursor)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cursor = cursor
+}
+
+// Keep stores text for ssh_output, and returns its id. Hosts of a fleet that keep the same text get the same id, so that
+// their results stay equal.
+func (c *Call) Keep(text string) string {
+	keep, _ := c.kept.LoadOrStore(sha256.Sum256([]byte(text)), sync.OnceValue(func() string { return c.runner.spool.Keep(text) }))
+	id, _ := keep.(func() string)
+	return id()
 }
 
 // Settings returns the operator's choices that handlers need.

@@ -9,7 +9,7 @@ import (
 // On returns the call as it is for one host of its fleet, so that a handler for one host can do the work. It has
 // notes, a change and progress of its own. The caller must Release it.
 func (c *Call) On(d *enforce.Destination) *Call {
-	host := &Call{Limits: c.Limits, runner: c.runner, toModel: c.toModel}
+	host := &Call{Limits: c.Limits, runner: c.runner, kept: c.kept, toModel: c.toModel}
 	host.Permit = c.Permit.On(d, host.Note)
 	return host
 }
@@ -20,12 +20,19 @@ func (c *Call) End(index int) *Call {
 	if c.Ends[index] == nil {
 		return nil
 	}
-	return &Call{Permit: c.Ends[index], Limits: c.Limits, runner: c.runner, toModel: c.toModel, whole: c}
+	return &Call{Permit: c.Ends[index], Limits: c.Limits, runner: c.runner, kept: c.kept, toModel: c.toModel, whole: c}
 }
 
-// Notes returns the notes so far.
-func (c *Call) Notes() []string {
+// Remarks are what a handler has said beside its output.
+type Remarks struct {
+	Notes            []string
+	ChangeID, Cursor string
+}
+
+// Finish releases the call of one host, and returns its remarks.
+func (c *Call) Finish() Remarks {
+	c.Release()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.notes)
+	return Remarks{slices.Clone(c.notes), c.changeID, c.cursor}
 }

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -96,6 +97,17 @@ func (c *Call) ValidText(data []byte) string {
 	return strings.ToValidUTF8(string(data), "\uFFFD")
 }
 
+// ExitStatus is an output's own, or 0.
+func ExitStatus(out Output) int {
+	if status, ok := out.(interface{ ExitStatus() int }); ok {
+		return status.ExitStatus()
+	}
+	return 0
+}
+
+// TextOf returns an output's text.
+func (c *Call) TextOf(out Output, _ error) string { return out.AsText() }
+
 func (c *Call) render(out Output, failure error) Result {
 	//nolint:errorlint // Only a question that the handler returned as it is counts.
 	if asked, ok := failure.(*enforce.QuestionError); ok {
@@ -109,10 +121,8 @@ func (c *Call) render(out Output, failure error) Result {
 		parts = append(parts, "Error: "+failure.Error())
 	}
 	if out != nil {
-		parts = append(parts, out.AsText())
-		if status, ok := out.(interface{ ExitStatus() int }); ok && failure == nil {
-			result.ExitStatus = status.ExitStatus()
-		}
+		parts = append(parts, c.TextOf(out, failure))
+		result.ExitStatus = cmp.Or(result.ExitStatus, ExitStatus(out))
 	}
 	body := c.ValidText([]byte(strings.Join(parts, "\n")))
 	c.boundNotes(limit)

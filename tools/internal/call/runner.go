@@ -71,7 +71,7 @@ type Caller struct {
 
 // Run takes one call from its arguments to its result.
 func (r *Runner) Run(ctx context.Context, offer Offer, arguments json.RawMessage, caller Caller) Result {
-	began, c := time.Now(), &Call{runner: r, toModel: caller.IsClient}
+	began, c := time.Now(), &Call{runner: r, kept: &sync.Map{}, toModel: caller.IsClient}
 	if caller.Report != nil {
 		stop := c.reportProgress(began, caller.Report)
 		defer stop()

@@ -78,11 +78,7 @@ func Define[In any, Out Output](spec Spec[In, Out]) *Tool {
 		if c.Fleet != nil && spec.OnHosts != nil {
 			return spec.OnHosts(ctx, c, in)
 		}
-		out, err := spec.Handle(ctx, c, in)
-		if err != nil && reflect.ValueOf(out).IsZero() {
-			return nil, err
-		}
-		return out, err
+		return Outcome(spec.Handle(ctx, c, in))
 	}
 	if spec.Blocked != nil {
 		t.blocked = func(input any, refusal *enforce.BlockedError) Output {
@@ -91,6 +87,14 @@ func Define[In any, Out Output](spec Spec[In, Out]) *Tool {
 		}
 	}
 	return t
+}
+
+// Outcome returns what a handler did, with a nil output where one that failed returned its zero value.
+func Outcome[Out Output](out Out, err error) (Output, error) {
+	if value := reflect.ValueOf(out); err != nil && (!value.IsValid() || value.IsZero()) {
+		return nil, err
+	}
+	return out, err
 }
 
 // Offer is a name under which a tool answers.

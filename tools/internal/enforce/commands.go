@@ -151,13 +151,18 @@ func (p *Permit) askAboutCommands(ctx context.Context) error {
 // have put them in. The guard's marker was given then, so only the user's consent is asked for again. Its error may
 // be a question, as that of [Permit.Confirm].
 func (p *Permit) AdmitRecorded(ctx context.Context, texts ...string) error {
+	own := p.texts
 	p.texts, p.commands = slices.DeleteFunc(texts, func(text string) bool { return text == "" }), nil
 	for _, lists := range []policy.Lists{p.rules.Lists, cmp.Or(p.Destination.profile, &profile.Profile{}).Lists} {
 		if err := p.checkCommands(p.budget.Check, lists, p.Destination); err != nil {
 			return err
 		}
 	}
-	if !p.OnlyUserConfirms() {
+	// A rollout that takes itself back has had consent for its commands.
+	isNew := func(text string) bool {
+		return !slices.ContainsFunc(own, func(given string) bool { return guard.Unmarked(given) == text })
+	}
+	if !p.OnlyUserConfirms() || !slices.ContainsFunc(p.texts, isNew) {
 		return nil
 	}
 	if err := p.ruleCommands(); err != nil {

@@ -44,8 +44,12 @@ func (p *Permit) ConnectTo(ctx context.Context, d *Destination) (*run.Host, erro
 		return nil, err
 	}
 	p.reached.Store(true)
+	p.connected.Store(true)
 	return host, nil
 }
+
+// Connected reports whether [Permit.Connect] has given out a host. If not, the handler can have done nothing there.
+func (p *Permit) Connected() bool { return p.connected.Load() }
 
 // enter takes a host from its login to the call's place.
 func (p *Permit) enter(ctx context.Context, d *Destination, host *run.Host) (*run.Host, error) {

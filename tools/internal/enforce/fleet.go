@@ -17,7 +17,7 @@ import (
 func (p *Permit) admitFleet(ctx context.Context) error {
 	fleet, named := args.FleetOf(p.request.Input)
 	if !named {
-		return nil
+		return p.admitHostsOfChange(ctx)
 	}
 	targets, err := p.fleetTargets(fleet)
 	if err != nil {

@@ -2,6 +2,7 @@ package enforce
 
 import (
 	"context"
+	"fmt"
 
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/schema"
@@ -11,7 +12,10 @@ import (
 // ask the user. Its notes go to note. The caller must [Permit.Release] it.
 func (p *Permit) On(d *Destination, note func(notes ...string)) *Permit {
 	request := p.request
-	request.Note, request.Ask = note, nil
+	request.Note = note
+	request.Ask = func(context.Context, string) error {
+		return fmt.Errorf("%w in the middle of many hosts; call for each with host", ErrCannotAsk)
+	}
 	return &Permit{
 		Inventory: p.Inventory, enforcer: p.enforcer, request: request, wholeCall: p.wholeCall,
 		Destination: d, Fleet: p.Fleet, texts: p.texts, rulings: p.rulings, commands: p.rulings[placeKey(d)],

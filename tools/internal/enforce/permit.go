@@ -36,6 +36,8 @@ type Permit struct {
 	commands []ruledCommand
 
 	*wholeCall
+	// connected is set once this permit has given out a host.
+	connected atomic.Bool
 	// confinement is set when the call reaches a host whose profile has path rules.
 	confinement atomic.Pointer[policy.Confinement]
 

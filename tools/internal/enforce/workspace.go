@@ -41,6 +41,8 @@ type memory struct {
 	// jobs has a workspace with no name for each id, and jobOrder the ids by age.
 	jobs     map[string]Workspace
 	jobOrder []string
+	// changes are the newest that were made on many hosts.
+	changes []fleetChange
 }
 
 var workspaceName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)

@@ -19,11 +19,12 @@ var Tool = call.Define(call.Spec[execInput, *execResult]{
 		Description: "Run a shell command on a host, as `ssh host command` would. It can change anything. " +
 			"Past timeout (30 s) its processes are stopped, so use detach for long work. For files, logs and health, prefer those tools.",
 	},
-	Handle: execute, Blocked: blockedResult,
+	Handle: execute, OnHosts: executeOnHosts, Blocked: blockedResult,
 })
 
 type execInput struct {
 	args.Work
+	args.Many
 	Command     string            `json:"command"  role:"command"`
 	Commands    []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell"`
 	StopOnError bool              `json:"stop_on_error" doc:"Else a non-zero exit does not stop the rest"`

@@ -206,3 +206,21 @@ func (r *execResult) ExitStatus() int {
 	}
 	return 0
 }
+
+// Brief gives the last command's outcome, unless it exited. A job's id is left out once the job has ended, so that hosts
+// can share an entry.
+func (r *execResult) Brief(c *call.Call, failure error) fanout.Brief {
+	var brief fanout.Brief
+	for i, entry := range r.Commands {
+		if entry.Outcome != run.Exited && (entry.Outcome != run.NotRun || (i == 0 && c.Connected())) {
+			brief.Outcome = entry.Outcome
+		}
+	}
+	if r.JobID != nil && brief.Outcome != "" {
+		brief.JobID = *r.JobID
+	}
+	if r.JobID = nil; r.Commands[0].Stdout != nil {
+		brief.Text = c.TextOf(r, failure)
+	}
+	return brief
+}

@@ -54,10 +54,22 @@ func (in *multiExecInput) CheckArguments() error {
 }
 
 func executeOnFleet(ctx context.Context, c *call.Call, in *multiExecInput) (*fanout.Result, error) {
+	return runOnFleet(ctx, c, &execInput{Command: in.Command})
+}
+
+// executeOnHosts is ssh_exec with hosts. One command is streamed, so that hosts are compared by all of their output.
+func executeOnHosts(ctx context.Context, c *call.Call, in *execInput) (call.Output, error) {
+	if in.Detach || len(in.texts()) > 1 {
+		return fanout.Each(execute)(ctx, c, in)
+	}
+	return call.Outcome(runOnFleet(ctx, c, in))
+}
+
+func runOnFleet(ctx context.Context, c *call.Call, in *execInput) (*fanout.Result, error) {
 	tally := fanout.NewTally(c)
 	defer tally.Close()
 	err := tally.Run(ctx, func(host *run.Host, stdout, stderr io.Writer) (run.Result, error) {
-		cmd := host.Command(in.Command)
+		cmd := in.fill(host.Command(in.texts()[0]))
 		cmd.Stdout, cmd.Stderr = stdout, stderr
 		ran, err := host.Run(ctx, cmd)
 		if ran.Lingering {

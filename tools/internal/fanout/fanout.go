@@ -14,8 +14,14 @@ import (
 	"ssh-mcp/tools/policy"
 )
 
-// Blocked is the outcome of work that the rules refused.
-const Blocked run.Outcome = "blocked"
+// The outcomes that a host can have besides those of a command.
+const (
+	// Blocked is that of work that the rules refused.
+	Blocked run.Outcome = "blocked"
+	// OK and Failed are those of a tool that has none of its own.
+	OK     run.Outcome = "ok"
+	Failed run.Outcome = "failed"
+)
 
 // Work is what a tool does on one host. Hosts share an entry if it prints the same and ends in the same way.
 type Work func(host *run.Host, stdout, stderr io.Writer) (run.Result, error)
@@ -25,13 +31,11 @@ func (t *Tally) Run(ctx context.Context, work Work) error {
 	skipped, err := Visit(ctx, t.call, func(index int, c *call.Call) bool {
 		return t.visit(index, func(v *visit) (run.Result, error) {
 			ran, err := workOn(ctx, c, v, work)
-			// That adds the connection's notes.
-			c.Release()
-			ran.Notes = append(ran.Notes, c.Notes()...)
+			ran.Notes = append(ran.Notes, c.Finish().Notes...)
 			return ran, err
 		})
 	})
-	t.skip(skipped)
+	t.Skip(skipped)
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/audit"
@@ -28,7 +27,18 @@ type Result struct {
 	audited []audit.Command
 	// fittedText shows less than Results do, if the text has less room than the structure.
 	fittedText string
+	// ofAnswers is set if the entries have a handler's text, and no command's streams.
+	ofAnswers bool
 }
+
+// Answers is the [Result] of a tool's handler on many hosts. No schema declares it, since each tool's would grow by it.
+type Answers struct {
+	Result
+	call.Change
+}
+
+// Audit implements [enforce.Audited].
+func (a *Answers) Audit(entry *audit.Entry) { entry.Commands, entry.ID = a.audited, a.ChangeID }
 
 // Entry is the hosts that gave one result.
 type Entry struct {
@@ -37,13 +47,15 @@ type Entry struct {
 	Outcome  run.Outcome `json:"outcome"          enum:"exited,timed_out,cancelled,blocked,not_run,unknown"`
 	ExitCode *int        `json:"exit_code"`
 	Signal   string      `json:"signal,omitempty"`
-	Stdout   string      `json:"stdout"`
-	Stderr   string      `json:"stderr"`
+	Stdout   *string     `json:"stdout,omitempty"`
+	Stderr   *string     `json:"stderr,omitempty"`
+	Text     string      `json:"text,omitempty"   hidden:"true"`
+	JobID    string      `json:"job_id,omitempty" hidden:"true"`
 	Error    string      `json:"error,omitempty"`
 }
 
 func (v verdict) entry() Entry {
-	entry := Entry{Outcome: v.outcome, Signal: v.signal, Error: v.failure}
+	entry := Entry{Outcome: v.outcome, Signal: v.signal, Error: v.failure, JobID: v.jobID}
 	if v.outcome == run.Exited {
 		entry.ExitCode = &v.exitCode
 	}
@@ -55,8 +67,10 @@ func (t *Tally) ordered() []*group {
 	rank := func(g *group) int {
 		switch {
 		case 2*len(g.members) > len(t.hosts):
+			return 3
+		case g.succeeded && !g.attention:
 			return 2
-		case g.succeeded():
+		case g.succeeded:
 			return 1
 		}
 		return 0
@@ -86,29 +100,65 @@ func (t *Tally) audited() []audit.Command {
 // extent is how much of the groups a result shows.
 type extent struct{ groups, names, bytes int }
 
-// Result returns as much of the tally as fits. The error counts the hosts that failed or were skipped.
+// Result returns as much of a tally of commands as fits. The error counts the hosts that failed or were skipped.
 func (t *Tally) Result() (*Result, error) {
+	result, failure := &Result{}, t.failure()
+	t.fill(result, failure)
+	return result, failure
+}
+
+// Answers is [Tally.Result] for a tally of answers. failure, if not nil, takes the place of the count.
+func (t *Tally) Answers(failure error) (call.Output, error) {
+	answers := &Answers{Result: Result{ofAnswers: true}, Change: call.Change{ChangeID: t.call.ChangeID()}}
+	failure = cmp.Or(failure, t.failure())
+	t.fill(&answers.Result, failure)
+	return answers, failure
+}
+
+func (t *Tally) failure() error {
+	switch {
+	case t.skipped > 0:
+		return fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, len(t.hosts), t.skipped)
+	case t.failed > 0:
+		return fmt.Errorf("%d of %d hosts failed", t.failed, len(t.hosts))
+	}
+	return nil
+}
+
+func (t *Tally) fill(result *Result, failure error) {
 	c, groups := t.call, t.ordered()
-	result := &Result{
-		Total: len(t.hosts), Succeeded: t.succeeded, Failed: t.failed, Skipped: t.skipped, audited: t.audited(),
-	}
-	var failure error
-	if t.skipped > 0 {
-		failure = fmt.Errorf("%d of %d hosts failed, and %d were not started", t.failed, result.Total, t.skipped)
-	} else if t.failed > 0 {
-		failure = fmt.Errorf("%d of %d hosts failed", t.failed, result.Total)
-	}
+	result.Total, result.Succeeded, result.Failed, result.Skipped = len(t.hosts), t.succeeded, t.failed, t.skipped
+	result.audited = t.audited()
+	notes := t.hostNotes()
+	c.Note(notes[:min(len(notes), maxHostNotes)]...)
 	whole := t.fit(result, groups, func() bool { return len(call.JSON(result)) <= c.Room()-call.NoteRoom })
 	if room := c.TextRoom(failure); room.Share(result.AsText()) > 1 {
 		shorter := *result
 		t.fit(&shorter, groups, func() bool { return room.Share(shorter.AsText()) <= 1 })
 		result.fittedText, whole = shorter.AsText(), false
 	}
-	if !whole || t.notes > maxHostNotes {
+	if !whole || len(notes) > maxHostNotes {
 		result.OutputID = t.report.Keep()
 		c.Note(fmt.Sprintf(`Not everything fits here. ssh_output id %q has each host's output, result and notes as "host: line"; grep "^host: " picks one.`, result.OutputID))
 	}
-	return result, failure
+}
+
+// hostNotes returns each note once, behind the names of its hosts unless those are all of many.
+func (t *Tally) hostNotes() (notes []string) {
+	for _, note := range t.noteOrder {
+		if members := slices.Sorted(slices.Values(t.notes[note])); len(members) < len(t.hosts) || len(members) == 1 {
+			note = Names(t.names(members)) + ": " + note
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func (t *Tally) names(members []int) (names []string) {
+	for _, index := range members {
+		names = append(names, t.hosts[index].name)
+	}
+	return names
 }
 
 // fit shows less and less of the groups in result until fits is true, and reports whether it shows everything.
@@ -150,9 +200,11 @@ func (t *Tally) show(result *Result, groups []*group, fit extent) (whole bool) {
 	result.Results, result.OmittedHosts = nil, result.Total
 	for _, g := range shown {
 		entry := g.entry()
-		entry.Count, entry.Stdout, entry.Stderr = len(g.members), clip(g.stdout), clip(g.stderr)
-		for _, index := range g.members[:min(fit.names, entry.Count)] {
-			entry.Hosts = append(entry.Hosts, t.hosts[index].name)
+		entry.Count, entry.Hosts = len(g.members), t.names(g.members[:min(fit.names, len(g.members))])
+		if result.ofAnswers {
+			entry.Text = clip(g.stdout)
+		} else {
+			entry.Stdout, entry.Stderr = new(clip(g.stdout)), new(clip(g.stderr))
 		}
 		result.Results, result.OmittedHosts = append(result.Results, entry), result.OmittedHosts-entry.Count
 	}
@@ -161,36 +213,3 @@ func (t *Tally) show(result *Result, groups []*group, fit extent) (whole bool) {
 
 // Audit implements [enforce.Audited].
 func (r *Result) Audit(entry *audit.Entry) { entry.Commands = r.audited }
-
-// AsText implements [call.Output].
-func (r *Result) AsText() string {
-	if r.fittedText != "" {
-		return r.fittedText
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%d of %d hosts succeeded.\n", r.Succeeded, r.Total)
-	for _, entry := range r.Results {
-		names := strings.Join(entry.Hosts, ", ")
-		if more := entry.Count - len(entry.Hosts); more > 0 {
-			names += fmt.Sprintf(" and %d more", more)
-		}
-		text.WriteString("\n== " + names + " ==\n" + call.EndLine(entry.Stdout))
-		if entry.Stderr != "" {
-			text.WriteString("[stderr]\n" + call.EndLine(entry.Stderr))
-		}
-		text.WriteString(entry.ending())
-	}
-	if r.OmittedHosts > 0 {
-		fmt.Fprintf(&text, "\n%d more hosts are not shown.\n", r.OmittedHosts)
-	}
-	return text.String()
-}
-
-// ending is the lines that follow an entry's output.
-func (e Entry) ending() string {
-	ending := call.Ending(e.Outcome, e.ExitCode, e.Signal)
-	if e.Error != "" {
-		ending = "[error: " + e.Error + "]\n" + ending
-	}
-	return ending
-}

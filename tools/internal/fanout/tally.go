@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"ssh-mcp/internal/panics"
+	"ssh-mcp/internal/undo"
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/openssh/spool"
 	"ssh-mcp/tools/internal/call"
@@ -33,6 +34,8 @@ type visit struct {
 	stdout, stderr digestedStream
 	ran            run.Result
 	err            error
+	// answer is set for a tool's handler, whose text is in stdout.
+	answer *Answer
 }
 
 func newVisit(c *call.Call, index int) *visit {
@@ -70,12 +73,23 @@ func (d *digestedStream) excerpt(budget int) excerpt {
 
 // verdict is all that must be equal for hosts to share an entry.
 type verdict struct {
-	outcome                 run.Outcome
-	exitCode                int
-	signal, failure, digest string
+	outcome                        run.Outcome
+	exitCode                       int
+	signal, failure, digest, jobID string
+	succeeded, attention           bool
 }
 
-func (v verdict) succeeded() bool { return v.outcome == run.Exited && v.exitCode == 0 }
+func (v *visit) verdict() verdict {
+	ended := verdict{
+		outcome: v.ran.Outcome, exitCode: v.ran.ExitCode, signal: v.ran.Signal,
+		digest:    string(v.stderr.digest.Sum(v.stdout.digest.Sum(nil))),
+		succeeded: v.ran.Outcome == run.Exited && v.ran.ExitCode == 0,
+	}
+	if v.answer != nil {
+		ended.succeeded, ended.attention, ended.jobID = v.answer.Succeeded, v.answer.Attention, v.answer.JobID
+	}
+	return ended
+}
 
 type group struct {
 	verdict
@@ -94,7 +108,9 @@ type Tally struct {
 	mu                         sync.Mutex
 	groups                     map[verdict]*group
 	succeeded, failed, skipped int
-	notes                      int
+	// notes has the hosts of each note, and noteOrder the notes as they first came.
+	notes     map[string][]int
+	noteOrder []string
 }
 
 // member is one of a tally's hosts.
@@ -105,7 +121,7 @@ type member struct {
 
 // NewTally returns an empty tally of the call's fleet. It must be closed.
 func NewTally(c *call.Call) *Tally {
-	t := &Tally{call: c, report: c.Spool().Open(), groups: map[verdict]*group{}}
+	t := &Tally{call: c, report: c.Spool().Open(), groups: map[verdict]*group{}, notes: map[string][]int{}}
 	for _, d := range c.Fleet {
 		t.hosts = append(t.hosts, member{d.Name(), d.RealName(), d.Target().Host})
 	}
@@ -115,13 +131,15 @@ func NewTally(c *call.Call) *Tally {
 // Close frees the report, unless the result points to it.
 func (t *Tally) Close() { t.report.Discard() }
 
-// skip adds the hosts that were never started.
-func (t *Tally) skip(skipped Skipped) {
+// Skip adds the hosts that were never started.
+func (t *Tally) Skip(skipped Skipped) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, index := range skipped.Hosts {
 		v := newVisit(t.call, index)
-		v.ran, v.err = run.Result{Outcome: run.NotRun}, fmt.Errorf("not started: %w", skipped.Why)
+		if v.ran.Outcome = run.NotRun; skipped.Why != nil {
+			v.err = fmt.Errorf("not started: %w", skipped.Why)
+		}
 		t.skipped++
 		t.file(v)
 		v.output.Discard()
@@ -141,10 +159,19 @@ func (t *Tally) visit(index int, work func(*visit) (run.Result, error)) bool {
 	return t.add(v)
 }
 
+// Add adds a handler's answer for the host at index, and reports whether that succeeded.
+func (t *Tally) Add(index int, answer Answer) bool {
+	v := newVisit(t.call, index)
+	defer v.output.Discard()
+	_, _ = io.WriteString(&v.stdout, answer.Text)
+	v.ran, v.err, v.answer = run.Result{Outcome: answer.Outcome, Notes: answer.Notes}, answer.Err, &answer
+	return t.add(v)
+}
+
 func (t *Tally) add(v *visit) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	succeeded := t.file(v).succeeded()
+	succeeded := t.file(v).succeeded
 	if succeeded {
 		t.succeeded++
 	} else {
@@ -156,13 +183,10 @@ func (t *Tally) add(v *visit) bool {
 // file adds a visit to its group and to the report. It needs the lock.
 func (t *Tally) file(v *visit) verdict {
 	host := t.hosts[v.index]
-	ended := verdict{
-		outcome: v.ran.Outcome, exitCode: v.ran.ExitCode, signal: v.ran.Signal,
-		digest: string(v.stderr.digest.Sum(v.stdout.digest.Sum(nil))),
-	}
+	ended := v.verdict()
 	shared := ended
 	if v.err != nil {
-		ended.failure = v.err.Error()
+		ended.failure = undo.WithFleetIDs(v.err.Error(), host.name)
 		shared.failure = withoutName(ended.failure, host.alias)
 	}
 	g := t.groups[shared]
@@ -177,9 +201,8 @@ func (t *Tally) file(v *visit) verdict {
 	g.members = append(g.members, v.index)
 
 	for _, note := range v.ran.Notes {
-		t.notes++
-		if t.notes <= maxHostNotes {
-			t.call.Note(host.name + ": " + note)
+		if t.notes[note] = append(t.notes[note], v.index); len(t.notes[note]) == 1 {
+			t.noteOrder = append(t.noteOrder, note)
 		}
 	}
 	t.writeReport(host.name, v, ended)

@@ -7,11 +7,12 @@ import (
 	"fmt"
 
 	"ssh-mcp/internal/panics"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
 )
 
-// defaultConcurrency is how many hosts are worked on at once, unless the call says.
-const defaultConcurrency = 32
+// DefaultConcurrency is how many hosts are worked on at once, unless the call says.
+const DefaultConcurrency = 32
 
 // Skipped is the hosts that were never started, by their places in the call's fleet, and the reason.
 type Skipped struct {
@@ -19,46 +20,54 @@ type Skipped struct {
 	Why   error
 }
 
-// Visit calls work for each of the call's hosts, many at once, with the call as it is for that host. It keeps to the
-// call's concurrency and max_failures, and reports progress. The error is for a panic in work.
-func Visit(ctx context.Context, c *call.Call, work func(index int, host *call.Call) (succeeded bool)) (Skipped, error) {
+// HostWork is the work on the host at index of the fleet, given the call as it is for that host.
+type HostWork func(index int, host *call.Call) (succeeded bool)
+
+// Visit does work on each of the call's hosts, many at once. It keeps to the call's concurrency and max_failures, and
+// reports progress. The error is for a panic in work.
+func Visit(ctx context.Context, c *call.Call, work HostWork) (Skipped, error) {
+	return (&Tour{Call: c, Pace: c.Pace}).Visit(ctx, visitingOrder(c), work)
+}
+
+// Tour is a call's way through its fleet, for a tool that takes the hosts in several lots.
+type Tour struct {
+	Call *call.Call
+	Pace args.Pace
+	// Succeeded and Failed count the hosts of all lots so far.
+	Succeeded, Failed int
+}
+
+// Visit is [Visit] for some hosts of the fleet, which start in the order given.
+func (t *Tour) Visit(ctx context.Context, hosts []int, work HostWork) (skipped Skipped, panicked error) {
 	type ending struct {
 		succeeded bool
 		panicked  error
 	}
-	endings := make(chan ending, len(c.Fleet))
-	var running, succeeded, failed int
-	var panicked error
-	advance := func() {
-		done := succeeded + failed
-		c.Advance(int64(done), int64(len(c.Fleet)), fmt.Sprintf("%d of %d hosts, %d failed", done, len(c.Fleet), failed))
-	}
+	endings, running := make(chan ending, len(hosts)), 0
 	awaitOne := func() {
 		ended := <-endings
 		running, panicked = running-1, errors.Join(panicked, ended.panicked)
 		if ended.succeeded {
-			succeeded++
+			t.Succeeded++
 		} else {
-			failed++
+			t.Failed++
 		}
-		advance()
+		t.advance()
 	}
-	advance()
-	var skipped Skipped
-	order := visitingOrder(c)
-	for i, index := range order {
-		for running >= width(c, succeeded) || len(endings) > 0 {
+	t.advance()
+	for i, index := range hosts {
+		for running >= t.width() || len(endings) > 0 {
 			awaitOne()
 		}
-		if skipped.Why = whyNotStart(ctx, c, failed); skipped.Why != nil {
-			skipped.Hosts = order[i:]
+		if skipped.Why = t.WhyStop(ctx); skipped.Why != nil {
+			skipped.Hosts = hosts[i:]
 			break
 		}
 		running++
 		go func() {
 			var ended ending
 			ended.panicked = panics.Catch(func() error {
-				host := c.On(c.Fleet[index])
+				host := t.Call.On(t.Call.Fleet[index])
 				defer host.Release()
 				ended.succeeded = work(index, host)
 				return nil
@@ -72,20 +81,25 @@ func Visit(ctx context.Context, c *call.Call, work func(index int, host *call.Ca
 	return skipped, panicked
 }
 
-// width is how many hosts may be in work once so many have succeeded. A limit on failures is of use only if few hosts
-// start before the first has ended.
-func width(c *call.Call, succeeded int) int {
+func (t *Tour) advance() {
+	done, total := t.Succeeded+t.Failed, len(t.Call.Fleet)
+	t.Call.Advance(int64(done), int64(total), fmt.Sprintf("%d of %d hosts, %d failed", done, total, t.Failed))
+}
+
+// width is how many hosts may be in work now. A limit on failures is of use only if few hosts start before the first has
+// ended.
+func (t *Tour) width() int {
 	// A host that waited for a place in the pool would spend its timeout there.
-	most := min(cmp.Or(c.Pace.Concurrency, defaultConcurrency), c.SSH.Options().PoolSize)
-	if c.Pace.MaxFailures > 0 && c.Pace.Concurrency == 0 {
-		return min(most, succeeded+1)
+	most := min(cmp.Or(t.Pace.Concurrency, DefaultConcurrency), t.Call.SSH.Options().PoolSize)
+	if t.Pace.MaxFailures > 0 && t.Pace.Concurrency == 0 {
+		return min(most, t.Succeeded+1)
 	}
 	return most
 }
 
-// whyNotStart returns the reason to start no more hosts, if there is one.
-func whyNotStart(ctx context.Context, c *call.Call, failed int) error {
-	if limit := c.Pace.MaxFailures; ctx.Err() == nil && limit > 0 && failed >= limit {
+// WhyStop returns the reason to start no more hosts, if there is one.
+func (t *Tour) WhyStop(ctx context.Context) error {
+	if limit := t.Pace.MaxFailures; ctx.Err() == nil && limit > 0 && t.Failed >= limit {
 		return fmt.Errorf("max_failures (%d) was reached", limit)
 	}
 	return context.Cause(ctx)

@@ -22,9 +22,9 @@ var ApplyTool = call.Define(call.Spec[applyInput, *changeResult]{
 	About: call.About{
 		Name: "ssh_apply", Title: "Apply a change that rolls back", Effect: call.Destroys, Core: true,
 		Description: "Change config safely: put files in place, then check, activate, verify. " +
-			"If a step fails or the link dies, the host rolls back by itself.",
+			"If a step fails or the link dies, the host rolls back by itself. With hosts it is a rollout, which stops at a failure.",
 	},
-	Handle: apply,
+	Handle: apply, OnHosts: rollOut,
 	Blocked: func(*applyInput, *enforce.BlockedError) *changeResult {
 		return &changeResult{Outcome: outcomeNotRun}
 	},
@@ -32,6 +32,7 @@ var ApplyTool = call.Define(call.Spec[applyInput, *changeResult]{
 
 type applyInput struct {
 	args.Work
+	args.Many
 	Files         []appliedFile `json:"files" max:"200"`
 	Check         string        `json:"check" role:"command" doc:"nginx -t"`
 	Activate      string        `json:"activate" role:"command" doc:"nginx -s reload"`
@@ -42,8 +43,13 @@ type applyInput struct {
 	ConfirmWithin args.Millis   `json:"confirm_within" min:"1" default:"30000"`
 	DryRun        bool          `json:"dry_run"`
 	ID            string        `json:"id" role:"text" also:"change_id" doc:"Alone: wait for that change"`
+	Batch         int           `json:"batch" min:"1" doc:"Hosts at a time, after the first"`
+	RollbackAll   bool          `json:"rollback_all" doc:"If a host fails, undo the others"`
 	undoable
 }
+
+// ChangeID implements [args.AboutChange].
+func (in *applyInput) ChangeID() string { return in.ID }
 
 func (in *applyInput) CheckArguments() error {
 	in.ID = strings.TrimSpace(in.ID)
@@ -55,6 +61,8 @@ func (in *applyInput) CheckArguments() error {
 	case in.ID != "":
 		_, err := undo.TimeOf(in.ID)
 		return err
+	case in.RollbackAll && in.Undo != nil && !*in.Undo:
+		return errors.New("rollback_all needs the copies that undo: false does not keep")
 	case !changes:
 		return errors.New("give files or commands, or the id of an earlier change")
 	case len(in.Files) == 0 && strings.TrimSpace(in.Rollback) == "":
@@ -72,7 +80,7 @@ func apply(ctx context.Context, c *call.Call, in *applyInput) (*changeResult, er
 	w := newWatch(ctx, c, in.ConfirmWithin.Or(defaultConfirmWithin))
 	defer w.close()
 	if in.ID != "" {
-		return w.resume(ctx, in.ID)
+		return w.resume(ctx, undo.OnHost(in.ID, c.Destination.Name()))
 	}
 	defer func() {
 		for _, warning := range c.Warnings() {

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/audit"
 	"ssh-mcp/tools/internal/call"
 	"ssh-mcp/tools/internal/enforce"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // The outcomes that are not a host's own.
@@ -37,18 +38,35 @@ type changeResult struct {
 }
 
 func (r *changeResult) AsText() string {
-	var text strings.Builder
+	text := r.outputs() + r.Diff
+	if r.Login != "" {
+		text += "[confirm_login: " + r.Login + "]\n"
+	}
+	return text + "[outcome: " + string(r.Outcome) + "]"
+}
+
+// outputs are those of the commands that failed.
+func (r *changeResult) outputs() (text string) {
 	if r.Output != "" {
-		fmt.Fprintf(&text, "Output of %s:\n%s", r.Step, call.EndLine(r.Output))
+		text = "Output of " + r.Step + ":\n" + call.EndLine(r.Output)
 	}
 	if r.RollbackOutput != "" {
-		text.WriteString("Output of the rollback:\n" + call.EndLine(r.RollbackOutput))
+		text += "Output of the rollback:\n" + call.EndLine(r.RollbackOutput)
 	}
-	text.WriteString(r.Diff)
-	if r.Login != "" {
-		text.WriteString("[confirm_login: " + r.Login + "]\n")
+	return text
+}
+
+// Brief implements [fanout.Briefed]. A diff that is not in effect is left out.
+func (r *changeResult) Brief(c *call.Call, failure error) fanout.Brief {
+	brief := fanout.Brief{Outcome: run.Outcome(r.Outcome), Text: r.outputs(), Attention: r.Outcome == files.Running}
+	if failure == nil {
+		brief.Text += r.Diff
 	}
-	return text.String() + "[outcome: " + string(r.Outcome) + "]"
+	brief.Text = fanout.Indent(brief.Text)
+	if r.Login != "" && r.Login != "off" {
+		c.Note("confirm_login: " + r.Login)
+	}
+	return brief
 }
 
 // Audit implements [enforce.Audited].
@@ -71,9 +89,12 @@ func notRun(err error) (*changeResult, error) {
 	return &changeResult{Outcome: outcomeNotRun}, err
 }
 
-func errNoSuchChange(id string) error {
-	return fmt.Errorf("no change %s is kept for this user on this host. Give the sudo, sudo_user or container that it "+
-		"was made with. Changes go after 7 days, or sooner past 200 of them or 200 MiB", id)
+// noSuchChangeError has the id of a change that a host does not keep.
+type noSuchChangeError string
+
+func (id noSuchChangeError) Error() string {
+	return "no change " + string(id) + " is kept for this user on this host. Give the sudo, sudo_user or container that it " +
+		"was made with. Changes go after 7 days, or sooner past 200 of them or 200 MiB"
 }
 
 // report completes a result with what was last heard of the change. Its error says what went wrong, and what is so now.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -54,7 +55,7 @@ func newWatch(ctx context.Context, c *call.Call, confirmWithin time.Duration) *w
 
 // begin locks the paths of a change, and says what is at each.
 func (w *watch) begin(host *run.Host, keeper *undo.Keeper, request files.ChangeRequest) (*files.Change, []files.Found, error) {
-	if request.ID = undo.NewID(); keeper != nil {
+	if request.ID = cmp.Or(w.call.NewChangeID, undo.NewID()); keeper != nil {
 		request.ID = keeper.ID
 	}
 	// Staging takes a few programs for each path.
@@ -116,7 +117,7 @@ func (w *watch) resume(ctx context.Context, id string) (*changeResult, error) {
 		stored, err = files.AskChange(ctx, host, fileOptions(w.call, nil), files.Question{ID: id})
 	}
 	if err == nil && stored.Outcome == "" && stored.Record == nil {
-		err = errNoSuchChange(id)
+		err = noSuchChangeError(id)
 	}
 	if err != nil {
 		return &changeResult{Outcome: outcomeUnknown}, err

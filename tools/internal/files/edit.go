@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"ssh-mcp/openssh/transfer"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // EditFileTool is ssh_edit_file.
@@ -21,7 +23,7 @@ var EditFileTool = call.Define(call.Spec[editFileInput, call.Document]{
 		Name: "ssh_edit_file", Title: "Edit a remote file", Effect: call.Destroys, Core: true,
 		Description: "Replace exact text in a remote file, atomically, and return the diff. old_string must occur once, unless replace_all.",
 	},
-	Handle: editFile,
+	Handle: editFile, OnHosts: fanout.Each(editFile),
 })
 
 // mostEditTries bounds how often an edit starts over because another writer was first.
@@ -35,6 +37,7 @@ type replacement struct {
 
 type editFileInput struct {
 	args.Work
+	args.Many
 	Path string `json:"path" role:"remote-path" required:"true"`
 	replacement
 	Edits    []replacement `json:"edits" max:"1000" doc:"In order, all or none"`
@@ -89,6 +92,13 @@ func (e edits) apply(c *call.Call, before string) (after string, err error) {
 		c.Note(edit.EncodingWarning(before, *r.NewString))
 	}
 	return after, nil
+}
+
+// areMade reports whether content is as the edits would leave it, so that the repeat of a rollout can pass it by.
+func (e edits) areMade(content string) bool {
+	return !slices.ContainsFunc(e.replacements, func(r replacement) bool {
+		return !edit.IsMade(content, r.OldString, *r.NewString)
+	})
 }
 
 func checkValidate(command string) error {

@@ -13,6 +13,7 @@ import (
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // StatTool is ssh_stat.
@@ -21,7 +22,7 @@ var StatTool = call.Define(call.Spec[statInput, *statResult]{
 		Name: "ssh_stat", Title: "Describe a remote file", Effect: call.Reads,
 		Description: "Type, size, mode, owner and times of a remote path. A link is not followed.",
 	},
-	Handle: statFile,
+	Handle: statFile, OnHosts: fanout.Each(statFile),
 })
 
 // MkdirTool is ssh_mkdir.
@@ -39,7 +40,7 @@ var DeleteTool = call.Define(call.Spec[deleteInput, call.Document]{
 		Name: "ssh_delete", Title: "Delete a remote file", Effect: call.Destroys, Idempotent: true,
 		Description: "Delete a remote file, a link itself or an empty directory. Never recursive.",
 	},
-	Handle: deleteFile,
+	Handle: deleteFile, OnHosts: fanout.Each(deleteFile),
 })
 
 type pathInput struct {
@@ -51,11 +52,13 @@ func (in *pathInput) CheckArguments() error { return needPath("path", in.Path) }
 
 type statInput struct {
 	pathInput
+	args.Many
 	Checksum bool `json:"checksum" doc:"Add sha256"`
 }
 
 type deleteInput struct {
 	pathInput
+	args.Many
 	undoable
 }
 
@@ -138,6 +141,18 @@ func (r *statResult) AsText() string {
 		lines = append(lines, "sha256: "+r.SHA256)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Brief leaves out the times and the numbers of the owner, which differ between hosts that hold the same file.
+func (r *statResult) Brief(*call.Call, error) fanout.Brief {
+	text := fmt.Sprintf("%s %s %s:%s, %s", r.Type, r.Mode, r.Owner, r.Group, counted(r.Size, "byte"))
+	if r.Target != nil {
+		text += ", to " + files.Shown(*r.Target)
+	}
+	if r.SHA256 != "" {
+		text += ", sha256 " + r.SHA256
+	}
+	return fanout.Brief{Text: text}
 }
 
 func statFile(ctx context.Context, c *call.Call, in *statInput) (*statResult, error) {

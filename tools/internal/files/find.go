@@ -15,7 +15,9 @@ import (
 
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/logs"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // FindTool is ssh_find.
@@ -24,11 +26,12 @@ var FindTool = call.Define(call.Spec[findInput, *findResult]{
 		Name: "ssh_find", Title: "Find remote files", Effect: call.Reads,
 		Description: "Find paths below a remote directory by name, type, size or age.",
 	},
-	Handle: findFiles,
+	Handle: findFiles, OnHosts: fanout.Each(findFiles),
 })
 
 type findInput struct {
 	pathInput
+	args.Many
 	Name     string `json:"name" role:"text" doc:"Glob: *.log, src/**/*.py"`
 	Type     string `json:"type" role:"text" enum:"f,d,l"`
 	Maxdepth *int   `json:"maxdepth" max:"4096"`

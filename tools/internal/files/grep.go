@@ -11,6 +11,7 @@ import (
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // GrepTool is ssh_grep.
@@ -19,11 +20,12 @@ var GrepTool = call.Define(call.Spec[grepInput, *grepResult]{
 		Name: "ssh_grep", Title: "Search code", Effect: call.Reads,
 		Description: "Search the files of a project on the host. Skips .git, binary files and what .gitignore names.",
 	},
-	Handle: grep,
+	Handle: grep, OnHosts: fanout.Each(grep),
 })
 
 type grepInput struct {
 	args.Work
+	args.Many
 	Pattern    string   `json:"pattern"     role:"text" required:"true" also:"query" doc:"As grep -E, with \\b \\d \\s \\w"`
 	Path       string   `json:"path"        role:"remote-path" default:"."`
 	Glob       []string `json:"glob"        role:"text" max:"100" doc:"*.py, src/**, !*.md"`

@@ -1,6 +1,8 @@
 package files
 
 import (
+	"cmp"
+
 	"ssh-mcp/internal/undo"
 	"ssh-mcp/tools/internal/call"
 )
@@ -15,7 +17,9 @@ func (u undoable) keeper(c *call.Call, tool string) *undo.Keeper {
 	if c.Settings().NoUndo || (u.Undo != nil && !*u.Undo) {
 		return nil
 	}
-	return undo.NewKeeper(tool)
+	keeper := undo.NewKeeper(tool)
+	keeper.ID = cmp.Or(c.NewChangeID, keeper.ID)
+	return keeper
 }
 
 // reportKept puts into the result the id of what was changed, or why there is none. A call that failed has an id if

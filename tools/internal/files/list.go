@@ -10,7 +10,9 @@ import (
 	"unicode/utf8"
 
 	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // LsTool is ssh_ls.
@@ -19,7 +21,7 @@ var LsTool = call.Define(call.Spec[lsInput, *lsResult]{
 		Name: "ssh_ls", OtherName: "ssh_file_list", Title: "List a remote directory", Effect: call.Reads,
 		Description: "List a remote directory with types, sizes, modes, owners and times.",
 	},
-	Handle: listDirectory,
+	Handle: listDirectory, OnHosts: fanout.Each(listDirectory),
 })
 
 // maxListed bounds a listing, of which all but the first part goes to ssh_output.
@@ -27,6 +29,7 @@ const maxListed = 20_000
 
 type lsInput struct {
 	pathInput
+	args.Many
 	Pattern   string `json:"pattern" role:"text" doc:"Name glob"`
 	Recursive bool   `json:"recursive" doc:"All levels"`
 }

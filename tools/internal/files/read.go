@@ -13,6 +13,7 @@ import (
 	"ssh-mcp/openssh/files"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // ReadFileTool is ssh_read_file.
@@ -21,11 +22,12 @@ var ReadFileTool = call.Define(call.Spec[readFileInput, call.Document]{
 		Name: "ssh_read_file", OtherName: "ssh_file_read", Title: "Read a remote file", Effect: call.Reads, Core: true,
 		Description: "Read a remote file, or several. A long one comes in pages. For a log's end, use ssh_tail.",
 	},
-	Handle: readFiles,
+	Handle: readFiles, OnHosts: fanout.Each(readFiles),
 })
 
 type readFileInput struct {
 	args.Work
+	args.Many
 	Path       string   `json:"path" role:"remote-path"`
 	Paths      []string `json:"paths" role:"remote-path" max:"100"`
 	Offset     int64    `json:"offset" doc:"First line, from 1"`

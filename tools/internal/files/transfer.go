@@ -14,6 +14,7 @@ import (
 	"ssh-mcp/openssh/transfer"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 	"ssh-mcp/tools/policy/guard"
 )
 
@@ -25,7 +26,7 @@ var UploadTool = call.Define(call.Spec[uploadInput, *transferResult]{
 		Name: "ssh_upload", Title: "Upload a file or directory", Effect: call.Destroys, Idempotent: true, Core: true, Ignored: ignoredByTransfers,
 		Description: "Copy a local file or directory to a host, verified and atomic per file. A directory's content is merged into remote_path; only what differs is sent.",
 	},
-	Handle: upload,
+	Handle: upload, OnHosts: fanout.Each(upload),
 })
 
 // DownloadTool is ssh_download.
@@ -54,6 +55,7 @@ type transferInput struct {
 
 type uploadInput struct {
 	transferInput
+	args.Many
 	LocalPath string `json:"local_path" role:"local-read" required:"true"`
 	Mode      string `json:"mode" role:"text" doc:"644 or u+x"`
 	Owner     string `json:"owner" role:"text" doc:"user or user:group"`

@@ -129,6 +129,6 @@ func (r *transferResult) name(c *call.Call, names transfer.Names) {
 			whole.WriteString(list.title + ": " + files.Shown(name) + "\n")
 		}
 	}
-	r.OutputID = c.Spool().Keep(whole.String())
+	r.OutputID = c.Keep(whole.String())
 	r.lines = append(r.lines, fmt.Sprintf("For all names, call ssh_output with id %q.", r.OutputID))
 }

@@ -20,11 +20,12 @@ var UndoTool = call.Define(call.Spec[undoInput, *undoResult]{
 		Name: "ssh_undo", Title: "Undo a change", Effect: call.Destroys, Core: true,
 		Description: "Take back a change by its change_id, as the user who made it. With no id, list recent changes.",
 	},
-	Handle: undoChange,
+	Handle: undoChange, OnHosts: undoOnHosts,
 })
 
 type undoInput struct {
 	args.Work
+	args.Many
 	ID     string `json:"id" role:"text" also:"change_id"`
 	DryRun bool   `json:"dry_run"`
 	Force  bool   `json:"force" doc:"Even if changed since"`
@@ -34,13 +35,19 @@ func (in *undoInput) CheckArguments() (err error) {
 	if in.ID = strings.TrimSpace(in.ID); in.ID != "" {
 		_, err = undo.TimeOf(in.ID)
 	}
+	if err == nil && len(in.Hosts) > 0 && strings.HasPrefix(in.ID, undo.LocalPrefix) {
+		return errors.New("that id is a download's, which takes no hosts")
+	}
 	return err
 }
 
 // NeedsHost is false for this machine's own changes, which are downloads.
 func (in *undoInput) NeedsHost() bool {
-	return !strings.HasPrefix(in.ID, undo.LocalPrefix) && in.ID+in.Host+in.Profile != ""
+	return !strings.HasPrefix(in.ID, undo.LocalPrefix) && (in.ID+in.Host+in.Profile != "" || len(in.Hosts) > 0)
 }
+
+// ChangeID implements [args.AboutChange].
+func (in *undoInput) ChangeID() string { return in.ID }
 
 // FindsPaths implements [args.FindsPaths]: they are in the change's record.
 func (*undoInput) FindsPaths() {}
@@ -64,6 +71,7 @@ func undoChange(ctx context.Context, c *call.Call, in *undoInput) (*undoResult, 
 	case in.ID == "":
 		return listChanges(ctx, c, in.NeedsHost())
 	case in.NeedsHost():
+		in.ID = undo.OnHost(in.ID, c.Destination.Name())
 		result, err = undoOnHost(ctx, c, in)
 	default:
 		result, err = undoDownload(c, in)
@@ -81,7 +89,10 @@ type undoing struct {
 	plan    files.Plan
 }
 
-var errNoRecord = errors.New("it has no record, as after undo: false")
+var (
+	errNoRecord      = errors.New("it has no record, as after undo: false")
+	errNothingToUndo = errors.New("there is nothing to undo")
+)
 
 // readChange fetches a change that can be undone, and has policy judge all that this would do.
 func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*undoing, error) {
@@ -92,7 +103,7 @@ func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*
 	case stored.Outcome == files.Running:
 		return nil, fmt.Errorf("change %s is still running; ssh_apply with its id waits for it", id)
 	case stored.Outcome == files.RolledBack || stored.Outcome == files.NotRun:
-		return nil, fmt.Errorf("there is nothing to undo: the outcome of change %s was %s", id, stored.Outcome)
+		return nil, fmt.Errorf("%w: the outcome of change %s was %s", errNothingToUndo, id, stored.Outcome)
 	case stored.Record == nil && (stored.Outcome == files.Unfinished || stored.Outcome == files.RollbackFailed):
 		return nil, fmt.Errorf("change %s cannot be undone: %w. What it had set aside is in %s, or in a folder .ssh-mcp-* beside "+
 			"each file. Put the files in order by hand; force: true then forgets the change", id, errNoRecord,
@@ -100,7 +111,7 @@ func readChange(ctx context.Context, c *call.Call, host *run.Host, id string) (*
 	case stored.Record == nil && stored.Outcome != "":
 		return nil, fmt.Errorf("change %s cannot be undone: no old content was kept", id)
 	case stored.Record == nil:
-		return nil, errNoSuchChange(id)
+		return nil, noSuchChangeError(id)
 	case stored.Damage != nil:
 		return nil, fmt.Errorf("change %s cannot be undone: %w", id, stored.Damage)
 	}

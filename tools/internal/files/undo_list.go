@@ -95,12 +95,16 @@ func listChanges(ctx context.Context, c *call.Call, onHost bool) (*undoResult, e
 			return nil, err
 		}
 		for _, stored := range all {
+			stored.ID = undo.WithFleetIDs(stored.ID, c.Destination.Name())
 			add(stored, c.AllowRemote)
 		}
 	} else {
 		c.Note("These are this machine's changes, by downloads. Give host for a host's.")
 	}
-	ids := localStore().IDs()
+	var ids []string
+	if c.Fleet == nil {
+		ids = localStore().IDs()
+	}
 	for _, id := range ids[:min(len(ids), mostChangesListed)] {
 		if record, err := localStore().Read(id); err == nil {
 			add(files.Stored{ID: id, Record: &record}, c.AllowLocalWrite)
@@ -110,7 +114,12 @@ func listChanges(ctx context.Context, c *call.Call, onHost bool) (*undoResult, e
 		c.Note(fmt.Sprintf("Path rules hide %s.", counted(hidden, "change")))
 	}
 	slices.SortFunc(result.Changes, func(a, b listedChange) int {
-		return strings.Compare(strings.TrimPrefix(b.ID, undo.LocalPrefix), strings.TrimPrefix(a.ID, undo.LocalPrefix))
+		return strings.Compare(fromItsTime(b.ID), fromItsTime(a.ID))
 	})
 	return result, nil
+}
+
+// fromItsTime returns an id without its prefix.
+func fromItsTime(id string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(id, undo.LocalPrefix), undo.FleetPrefix)
 }

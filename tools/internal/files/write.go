@@ -20,6 +20,7 @@ import (
 	"ssh-mcp/openssh/transfer"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // WriteFileTool is ssh_write_file.
@@ -28,7 +29,7 @@ var WriteFileTool = call.Define(call.Spec[writeFileInput, *writeResult]{
 		Name: "ssh_write_file", OtherName: "ssh_file_write", Title: "Write a remote file", Effect: call.Destroys, Core: true, Ignored: []string{"atomic"},
 		Description: "Create or replace a remote file atomically, keeping its mode and owner. To change a part, use ssh_edit_file.",
 	},
-	Handle: writeFiles,
+	Handle: writeFiles, OnHosts: fanout.Each(writeFiles),
 })
 
 // writeOptions may be given for a call, and for each of its files.
@@ -44,6 +45,7 @@ type writeOptions struct {
 
 type writeFileInput struct {
 	args.Work
+	args.Many
 	Path    string  `json:"path" role:"remote-path"`
 	Content *string `json:"content" role:"content"`
 	writeOptions

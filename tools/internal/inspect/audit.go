@@ -9,6 +9,7 @@ import (
 	"ssh-mcp/openssh/inspect"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // AuditBaselineTool is ssh_audit_baseline.
@@ -17,11 +18,12 @@ var AuditBaselineTool = call.Define(call.Spec[baselineInput, *baselineResult]{
 		Name: "ssh_audit_baseline", Title: "Audit a host", Effect: call.Reads,
 		Description: "Review a host's posture, red flags first. The ssh and firewall parts need sudo. For a live problem, use ssh_snapshot.",
 	},
-	Handle: auditBaseline,
+	Handle: auditBaseline, OnHosts: fanout.Each(auditBaseline),
 })
 
 type baselineInput struct {
 	args.Access
+	args.Many
 	Include             []string `json:"include"               role:"text" enum:"system,disk,mem,net,ssh,services,docker,firewall,updates"`
 	IncludeSudoSections bool     `json:"include_sudo_sections" hidden:"true"`
 	Compact             bool     `json:"compact"               default:"true"`

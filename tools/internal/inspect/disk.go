@@ -10,6 +10,7 @@ import (
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // DiskBreakdownTool is ssh_disk_breakdown.
@@ -18,13 +19,14 @@ var DiskBreakdownTool = call.Define(call.Spec[diskInput, *diskResult]{
 		Name: "ssh_disk_breakdown", Title: "Find what fills a disk", Effect: call.Reads,
 		Description: "What fills the disk: file systems, the largest entries of each path (default /), logs, caches, docker, and deleted files still open.",
 	},
-	Handle: breakDownDisk,
+	Handle: breakDownDisk, OnHosts: fanout.Each(breakDownDisk),
 })
 
 const maxSizedPaths = 20
 
 type diskInput struct {
 	args.Access
+	args.Many
 	Paths []string `json:"paths" role:"remote-path" also:"path"`
 	TopN  int      `json:"top_n" default:"20" min:"1" max:"1000"`
 }

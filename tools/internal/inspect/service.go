@@ -11,6 +11,7 @@ import (
 	"ssh-mcp/openssh/logs"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // ServiceStatusTool is ssh_service_status.
@@ -19,11 +20,12 @@ var ServiceStatusTool = call.Define(call.Spec[serviceInput, *serviceResult]{
 		Name: "ssh_service_status", Title: "Check a service", Effect: call.Reads,
 		Description: "State of one systemd unit, why it failed, its restarts and the end of its journal.",
 	},
-	Handle: checkService,
+	Handle: checkService, OnHosts: fanout.Each(checkService),
 })
 
 type serviceInput struct {
 	args.Access
+	args.Many
 	Unit     string `json:"unit"      role:"text" required:"true" also:"service"`
 	LogLines int    `json:"log_lines" default:"50" max:"2000"`
 	Since    string `json:"since"     role:"text" doc:"2h, or as journalctl"`
@@ -60,7 +62,7 @@ func checkService(ctx context.Context, c *call.Call, in *serviceInput) (*service
 	result := &serviceResult{Service: service}
 	call.Explain(&result.Legend, "outcome", service.Outcome, serviceOutcomes())
 	if service.RecentLog != nil && !c.Fits(result) {
-		result.OutputID = c.Spool().Keep(*service.RecentLog + "\n")
+		result.OutputID = c.Keep(*service.RecentLog + "\n")
 		c.Note(fmt.Sprintf("Only the newest lines of the journal fit. ssh_output with id %q has all that were read.", result.OutputID))
 		for log := service.RecentLog; *log != "" && !c.Fits(result); {
 			_, *log, _ = strings.Cut((*log)[len(*log)/10:], "\n")
@@ -69,14 +71,17 @@ func checkService(ctx context.Context, c *call.Call, in *serviceInput) (*service
 	return result, nil
 }
 
+func (r *serviceResult) state() string {
+	if r.Outcome != inspect.Checked {
+		return serviceOutcomes()[r.Outcome]
+	}
+	known := func(value *string) string { return *cmp.Or(value, new("unknown")) }
+	return known(r.ActiveState) + " (" + known(r.SubState) + ")"
+}
+
 func (r *serviceResult) AsText() string {
 	var t healthText
-	known := func(value *string) string { return *cmp.Or(value, new("unknown")) }
-	if r.Outcome == inspect.Checked {
-		t.line("%s: %s (%s)", r.Unit, known(r.ActiveState), known(r.SubState))
-	} else {
-		t.line("%s: %s", r.Unit, serviceOutcomes()[r.Outcome])
-	}
+	t.line("%s: %s", r.Unit, r.state())
 	t.lead(r.Attention, r.Gaps)
 	var facts []string
 	for _, fact := range []struct {

@@ -9,23 +9,29 @@ import (
 	"ssh-mcp/openssh/inspect"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // SnapshotTool is ssh_snapshot.
-var SnapshotTool = call.Define(call.Spec[args.Access, *snapshotResult]{
+var SnapshotTool = call.Define(call.Spec[snapshotInput, *snapshotResult]{
 	About: call.About{
 		Name: "ssh_snapshot", Title: "See how a host is doing", Effect: call.Reads,
 		Description: "Start here when something is wrong: load, CPU, memory, disks, top processes, failed units, containers, ports and recent errors in one call.",
 	},
-	Handle: takeSnapshot,
+	Handle: takeSnapshot, OnHosts: fanout.Each(takeSnapshot),
 })
+
+type snapshotInput struct {
+	args.Access
+	args.Many
+}
 
 type snapshotResult struct {
 	inspect.Snapshot
 	call.Record
 }
 
-func takeSnapshot(ctx context.Context, c *call.Call, in *args.Access) (*snapshotResult, error) {
+func takeSnapshot(ctx context.Context, c *call.Call, in *snapshotInput) (*snapshotResult, error) {
 	host, err := c.Connect(ctx)
 	if err != nil {
 		return nil, err

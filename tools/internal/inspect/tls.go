@@ -9,6 +9,7 @@ import (
 	"ssh-mcp/openssh/inspect"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // TLSCheckTool is ssh_tls_check.
@@ -17,11 +18,12 @@ var TLSCheckTool = call.Define(call.Spec[tlsInput, *tlsResult]{
 		Name: "ssh_tls_check", Title: "Check a TLS certificate", Effect: call.Reads,
 		Description: "Connect from the host to a TLS site and judge its certificate: expiry, name, chain, and certbot's reload hook.",
 	},
-	Handle: checkTLS,
+	Handle: checkTLS, OnHosts: fanout.Each(checkTLS),
 })
 
 type tlsInput struct {
 	args.Access
+	args.Many
 	Domain         string `json:"domain"           role:"text" required:"true"`
 	TLSPort        int    `json:"port"             default:"443" min:"1" max:"65535" doc:"Of TLS; ssh's is ssh_port"`
 	SSHPort        int    `json:"ssh_port"         min:"1" max:"65535"`

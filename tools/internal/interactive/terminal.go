@@ -254,7 +254,7 @@ func showTerminal(c *call.Call, e *entry[openTerminal], view terminal.View, scre
 	}
 	if screenOnly {
 		if strings.Count(view.Output, "\n") > strings.Count(view.Screen.Text, "\n") {
-			result.OutputID = c.Spool().Keep(view.Output)
+			result.OutputID = c.Keep(view.Output)
 			c.Note(fmt.Sprintf("What scrolled off the screen is in ssh_output id %q.", result.OutputID))
 		}
 		return result
@@ -262,7 +262,7 @@ func showTerminal(c *call.Call, e *entry[openTerminal], view terminal.View, scre
 	result.Output = &view.Output
 	for keep := min(len(view.Output), c.Room()); !c.Fits(result) && keep > 64; keep = keep * 3 / 4 {
 		if result.OutputID == "" {
-			result.OutputID = c.Spool().Keep(view.Output)
+			result.OutputID = c.Keep(view.Output)
 		}
 		result.Output = new(call.ClipText(view.Output, view.Output, int64(len(view.Output)), keep, "ssh_output id="+result.OutputID))
 	}

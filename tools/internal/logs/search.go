@@ -9,7 +9,9 @@ import (
 
 	"ssh-mcp/openssh/inspect"
 	"ssh-mcp/openssh/logs"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // LogSearchTool is ssh_log_search.
@@ -18,11 +20,12 @@ var LogSearchTool = call.Define(call.Spec[logSearchInput, *logSearchResult]{
 		Name: "ssh_log_search", Title: "Search logs", Effect: call.Reads,
 		Description: "Search whole log files (also .gz), a container's log or a unit's journal, on the host. Gives the newest matches.",
 	},
-	Handle: searchLogs,
+	Handle: searchLogs, OnHosts: fanout.Each(searchLogs),
 })
 
 type logSearchInput struct {
 	logSource
+	args.Many
 	Query         string `json:"query"         role:"text" required:"true" also:"pattern,grep" doc:"As grep -E"`
 	Context       int    `json:"context"       max:"100"`
 	CaseSensitive bool   `json:"caseSensitive"`
@@ -172,7 +175,7 @@ func (r *logSearchResult) fit(c *call.Call, found [][]logLine, kept string) {
 	if r.show(found); c.Fits(r) {
 		return
 	}
-	r.OutputID = c.Spool().Keep(r.AsText())
+	r.OutputID = c.Keep(r.AsText())
 	r.Truncated = true
 	c.Note(fmt.Sprintf("Of %d matches in %d logs, only the %s fit here. ssh_output with id %q has them all.", r.Matches, len(found), kept, r.OutputID))
 	shown, room := make([][]logLine, len(found)), c.Room()-frame

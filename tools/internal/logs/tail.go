@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"ssh-mcp/openssh/logs"
+	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // TailTool is ssh_tail.
@@ -15,15 +17,19 @@ var TailTool = call.Define(call.Spec[tailInput, call.Document]{
 		Name: "ssh_tail", OtherName: "ssh_log_tail", Title: "Read the end of a log", Effect: call.Reads,
 		Description: "Last lines of log files, a container or a systemd unit. To follow one, pass back its cursor. To look further back, use ssh_log_search.",
 	},
-	Handle: tailLogs,
+	Handle: tailLogs, OnHosts: fanout.Each(tailLogs),
 })
 
 type tailInput struct {
 	logSource
+	args.Many
 	Lines  int    `json:"lines"  default:"100" max:"100000"`
 	Grep   string `json:"grep"   role:"text" doc:"Filters those lines; grep -Ei"`
 	Cursor string `json:"cursor" role:"text" doc:"Only what is new since that result"`
 }
+
+// CursorArgument implements [fanout.Resumable].
+func (in *tailInput) CursorArgument() *string { return &in.Cursor }
 
 func (in *tailInput) request(c *call.Call) logs.Tail {
 	return logs.Tail{Source: in.source(c), Lines: in.Lines, Pattern: in.Grep, Cursor: strings.TrimSpace(in.Cursor)}
@@ -59,7 +65,7 @@ func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, 
 	if len(shown) == 0 {
 		return "", errNoLogRead(problems)
 	}
-	c.Note("cursor: " + tails.Cursor)
+	c.GiveCursor(tails.Cursor)
 	for _, problem := range problems {
 		c.Note("Not read, or not to its end: " + problem)
 	}
@@ -70,7 +76,7 @@ func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, 
 	if len(whole) <= c.Room() {
 		return call.Document(whole), nil
 	}
-	c.Note(fmt.Sprintf("Only the newest lines fit. ssh_output with id %q has all that were read.", c.Spool().Keep(whole)))
+	c.Note(fmt.Sprintf("Only the newest lines fit. ssh_output with id %q has all that were read.", c.Keep(whole)))
 	keepNewest(shown, c.Room())
 	return call.Document(in.join(shown, headed)), nil
 }

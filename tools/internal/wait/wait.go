@@ -13,6 +13,7 @@ import (
 	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
 )
 
 // Tool is ssh_wait.
@@ -22,11 +23,12 @@ var Tool = call.Define(call.Spec[input, *result]{
 		Description: "Wait up to timeout (30 s) for one of: port_open; path to exist; a new line matching pattern in the log " +
 			"of path, unit or container; command to succeed; reboot to be over.",
 	},
-	Handle: wait,
+	Handle: wait, OnHosts: fanout.Each(wait),
 })
 
 type input struct {
 	args.Work
+	args.Many
 	PortOpen int    `json:"port_open" min:"1" max:"65535"`
 	Path     string `json:"path"      role:"remote-path"`
 	Unit     string `json:"unit"      role:"text" also:"service"`
@@ -39,6 +41,9 @@ type input struct {
 
 // CallLimits gives a login its usual time, however short the wait.
 func (in *input) CallLimits() args.Limits { return args.Limits{Sudo: in.Sudo} }
+
+// CursorArgument implements [fanout.Resumable].
+func (in *input) CursorArgument() *string { return &in.Cursor }
 
 func (in *input) CheckArguments() error {
 	given := 0
@@ -79,16 +84,25 @@ type result struct {
 	call.Record
 }
 
-func (r *result) AsText() string {
-	verdict := "NOT met"
+func (r *result) verdict() string {
 	if r.Met {
-		verdict = "Met"
+		return "Met"
 	}
-	text := fmt.Sprintf("%s after %.1f s: %s", verdict, float64(r.ElapsedMS)/1000, r.Evidence)
+	return "NOT met"
+}
+
+func (r *result) AsText() string {
+	text := fmt.Sprintf("%s after %.1f s: %s", r.verdict(), float64(r.ElapsedMS)/1000, r.Evidence)
 	if r.Cursor != "" {
 		text = call.EndLine(text) + "[cursor: " + r.Cursor + "]"
 	}
 	return text
+}
+
+// Brief leaves out the time, which is another on each host.
+func (r *result) Brief(c *call.Call, _ error) fanout.Brief {
+	c.GiveCursor(r.Cursor)
+	return fanout.Brief{Text: r.verdict() + ": " + r.Evidence}
 }
 
 // ExitStatus lets a script test the result.

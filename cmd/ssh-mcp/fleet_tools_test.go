@@ -1,0 +1,223 @@
+package main_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// farm is the hosts web-1 to web-n as profiles that each work in a folder of their own, which holds app.conf.
+type farm struct {
+	*fixtures.Host
+	client *mcptest.Client
+	env    []string
+	size   int
+}
+
+const oldConf, newConf, shortConf = "name = app\nworkers = 2\n", "name = app\nworkers = 8\n", "name\nworkers = 2\n"
+
+// newFarm gives the profile of each host in rules those keys too.
+func newFarm(t testing.TB, size int, rules map[int]string, env ...string) *farm {
+	t.Helper()
+	f := &farm{Host: newFleet(t, size), size: size}
+	var profiles []string
+	for n := 1; n <= size; n++ {
+		f.write(t, n, "app.conf", oldConf)
+		profiles = append(profiles, fmt.Sprintf(`"web-%d": {"host": "web-%[1]d", %s "cwd": %q}`, n, rules[n], f.path(n, "")))
+	}
+	file := fixtures.WriteFile(t, fixtures.Dir(t)+"/profiles.json", `{"profiles": {`+strings.Join(profiles, ",")+`}}`, 0o644)
+	f.env = append(env, "SSH_PROFILES_FILE="+file, "SSH_MCP_HOSTS=web-*,dead")
+	dead := f.Server.Endpoint
+	dead.Port = fixtures.FreePort()
+	f.Config.Add("dead", dead, f.Account)
+	f.client = mcptest.Start(t, mcptest.Options{Config: f.Config, Env: f.env})
+	return f
+}
+
+func (f *farm) path(n int, name string) string {
+	return f.Account.Path(fmt.Sprint("host", n, "/", name))
+}
+
+func (f *farm) write(t testing.TB, n int, name, content string) {
+	t.Helper()
+	fixtures.WriteFile(t, f.path(n, name), content, 0o644)
+	for _, path := range []string{f.path(n, ""), f.path(n, name)} {
+		fixtures.Must(t, os.Chown(path, f.Account.UID, f.Account.GID))
+	}
+}
+
+// hasConfs checks app.conf on each host: o is the old content, n the new, and s the short.
+func (f *farm) hasConfs(t *testing.T, want string) {
+	t.Helper()
+	var got strings.Builder
+	for n := 1; n <= f.size; n++ {
+		conf := fixtures.ReadFile(t, f.path(n, "app.conf"))
+		got.WriteString(map[string]string{oldConf: "o", newConf: "n", shortConf: "s"}[conf])
+	}
+	if got.String() != want {
+		t.Fatalf("the hosts' files are %s, not %s", &got, want)
+	}
+}
+
+// onAll calls a tool on every host, and checks the entries of its result.
+func (f *farm) onAll(t *testing.T, tool string, args mcptest.Args, summary string) mcptest.Result {
+	t.Helper()
+	if args["hosts"] == nil {
+		args["hosts"] = "web-*"
+	}
+	result := f.client.Call(t, tool, args)
+	if result.Structured == nil || mcptest.Decode[fleetAnswer](t, result).summary() != summary {
+		t.Fatalf("want %s from %s, got:\n%s\n%s", summary, tool, result.Text, result.Structured)
+	}
+	return result
+}
+
+func fleetChangeID(t *testing.T, result mcptest.Result) string {
+	t.Helper()
+	id := mcptest.Decode[struct {
+		ID string `json:"change_id"`
+	}](t, result).ID
+	mcptest.Contains(t, result.Text, "[change_id: fleet-", id)
+	return id
+}
+
+func TestFleetToolsThatRead(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 4, nil)
+	f.write(t, 3, "app.conf", newConf+"debug = on\n")
+	const oddThird = "web-3 ok; web-1,web-2,web-4 ok"
+
+	f.onAll(t, "ssh_read_file", mcptest.Args{"path": "app.conf"}, oddThird).OK(t, "== web-1, web-2, web-4 ==\nname = app\nworkers = 2")
+	f.onAll(t, "ssh_stat", mcptest.Args{"path": "app.conf", "checksum": true}, oddThird).OK(t, "web-3: file 644 ", "34 bytes, sha256 ")
+	f.onAll(t, "ssh_read_file", mcptest.Args{"path": "app.conf", "hosts": "dead,web-1,web-2"}, "dead not_run; web-1,web-2 ok").
+		Failed(t, "1 of 3 hosts failed", "dead: not_run: ", "refused")
+	shared := fixtures.Dir(t)
+	fixtures.WriteFile(t, shared+"/a.log", "one\nfailed twice\n", 0o644)
+	for tool, args := range map[string]mcptest.Args{
+		"ssh_ls": {"path": shared}, "ssh_find": {"path": shared, "name": "*.log"}, "ssh_grep": {"path": shared, "pattern": "twice"},
+		"ssh_log_search": {"path": shared + "/a.log", "query": "twice"},
+	} {
+		result := f.onAll(t, tool, args, "web-1,web-2,web-3,web-4 ok").OK(t, "web-1 to web-4", "a.log")
+		if strings.Count(result.Text, "a.log") != 1 {
+			t.Errorf("%s repeats itself:\n%s", tool, result.Text)
+		}
+	}
+
+	f.write(t, 2, "ready", "")
+	f.onAll(t, "ssh_wait", mcptest.Args{"command": "test ! -e ready", "timeout": 100}, "web-2 failed; web-1,web-3,web-4 ok").
+		Failed(t, "web-2: NOT met")
+	f.client.Call(t, "ssh_stat", mcptest.Args{"host": "web-1", "hosts": "web-2", "path": "."}).Failed(t, "host or hosts, not both")
+	f.client.Call(t, "ssh_stat", mcptest.Args{"host": "web-1", "hosts": []string{}, "path": "."}).OK(t, "type: dir")
+}
+
+func TestFleetFollowsLogsWithOneCursor(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, nil)
+	for n := 1; n <= 3; n++ {
+		f.write(t, n, "app.log", strings.Repeat("started\n", n))
+	}
+	cursorOf := func(result mcptest.Result) string { return regexp.MustCompile(`hosts-[\w-]+`).FindString(result.Text) }
+	first := f.onAll(t, "ssh_tail", mcptest.Args{"path": "app.log", "lines": 1}, "web-1,web-2,web-3 ok").OK(t, "web-1 to web-3: started")
+	f.write(t, 2, "app.log", "started\nstarted\npanic\n")
+	second := f.onAll(t, "ssh_tail", mcptest.Args{"path": "app.log", "cursor": cursorOf(first)}, "web-2 ok; web-1,web-3 ok").
+		OK(t, "web-2: panic\nweb-1, web-3: (nothing new)")
+	f.onAll(t, "ssh_tail", mcptest.Args{"path": "app.log", "cursor": cursorOf(second)}, "web-1,web-2,web-3 ok").OK(t, "(nothing new)")
+	f.onAll(t, "ssh_wait", mcptest.Args{"path": "app.log", "pattern": "panic", "cursor": cursorOf(first), "timeout": 100},
+		"web-2 ok; web-1,web-3 failed").Failed(t, "web-2: Met: panic")
+	f.client.Call(t, "ssh_tail", mcptest.Args{"hosts": "web-*", "path": "app.log", "cursor": "hosts-out-gone"}).Failed(t, "Call without it")
+}
+
+func TestFleetExecTakesStdinCommandsAndDetach(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, nil)
+	f.onAll(t, "ssh_exec", mcptest.Args{"command": "tr a-z A-Z; [ $N != 2 ]", "stdin": "fed\n"}, "web-2 exited; web-1,web-3 exited").
+		Failed(t, "FED\n[exit code: 1]")
+	f.onAll(t, "ssh_exec", mcptest.Args{"commands": []string{"[ $N != 3 ]", "echo second"}}, "web-3 failed; web-1,web-2 ok").Failed(t, "second")
+	f.onAll(t, "ssh_exec", mcptest.Args{"command": "echo done", "detach": true, "wait": 50000}, "web-1,web-2,web-3 ok").OK(t, "done")
+
+	started := f.onAll(t, "ssh_exec", mcptest.Args{"command": "basename $PWD", "detach": true}, "web-1 started; web-2 started; web-3 started").OK(t)
+	id := regexp.MustCompile(`web-2: started, job_id (\S+)`).FindStringSubmatch(started.Text)[1]
+	f.client.Call(t, "ssh_job_status", mcptest.Args{"id": id, "wait": 50000}).OK(t, "finished", "host2")
+}
+
+func TestFleetWritesHaveOneUndo(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, nil)
+	local := fixtures.WriteFile(t, fixtures.Dir(t)+"/app.conf", newConf, 0o644)
+	for tool, args := range map[string]mcptest.Args{
+		"ssh_write_file": {"path": "app.conf", "content": newConf},
+		"ssh_edit_file":  {"path": "app.conf", "old_string": "= 2", "new_string": "= 8"},
+		"ssh_upload":     {"remote_path": "app.conf", "local_path": local},
+	} {
+		args["hosts"] = "web-*"
+		id := fleetChangeID(t, f.client.Call(t, tool, args).OK(t))
+		f.hasConfs(t, "nnn")
+		f.client.Call(t, "ssh_undo", mcptest.Args{"host": "web-2"}).OK(t, id+" ")
+		f.client.Call(t, "ssh_undo", mcptest.Args{"host": "web-2", "id": id}).OK(t, "applied")
+		f.hasConfs(t, "non")
+		f.client.Call(t, "ssh_undo", mcptest.Args{"id": id}).OK(t, "web-2: unchanged")
+		f.hasConfs(t, "ooo")
+	}
+
+	// Another server knows only what the hosts keep.
+	id := fleetChangeID(t, f.client.Call(t, "ssh_delete", mcptest.Args{"hosts": "web-1,web-3", "path": "app.conf"}).OK(t))
+	other := mcptest.Start(t, mcptest.Options{Config: f.Config, ControlDir: f.client.ControlDir, Env: f.env})
+	other.Call(t, "ssh_undo", mcptest.Args{"id": id}).Failed(t, "give hosts")
+	other.Call(t, "ssh_undo", mcptest.Args{"id": id, "hosts": "web-2"}).Failed(t, "no change "+id+" is kept")
+	other.Call(t, "ssh_undo", mcptest.Args{"id": id, "hosts": "web-*"}).OK(t, "web-2: No such change")
+	f.hasConfs(t, "ooo")
+}
+
+func TestFleetHostsKeepTheirOwnRules(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, map[int]string{
+		2: `"pathSecurity": {"deniedGlobs": ["**/secret*"]},`, 3: `"readOnly": true, "setup": "forbidden",`,
+	}, "SSH_MCP_COMMAND_BLACKLIST=^forbidden")
+	f.client.Call(t, "ssh_write_file", mcptest.Args{"hosts": "web-*", "path": "app.conf", "content": newConf}).Failed(t, "no host was contacted", "readOnly")
+	if f.Server.Logins() != 0 {
+		t.Error("a host was contacted before the refusal")
+	}
+	for n := 1; n <= 3; n++ {
+		f.write(t, n, "secret.txt", "hidden\n")
+	}
+	f.onAll(t, "ssh_read_file", mcptest.Args{"path": "secret.txt"}, "web-2 blocked; web-1,web-3 ok")
+	listing := f.client.Call(t, "ssh_ls", mcptest.Args{"hosts": "web-1,web-2", "path": "."}).OK(t, "web-2: pathSecurity hides 1")
+	if strings.Count(listing.Text, "secret.txt") != 1 {
+		t.Errorf("one host of the two may show the file:\n%s", listing.Text)
+	}
+}
+
+func TestFleetListsJudgeTheSetupOfEachHost(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 2, map[int]string{2: `"setup": "forbidden",`}, "SSH_MCP_COMMAND_BLACKLIST=^forbidden")
+	f.client.Call(t, "ssh_multi_exec", fleetArgs("web-*", "true", nil)).Failed(t, "SSH_MCP_COMMAND_BLACKLIST")
+}
+
+func TestFleetHealthIsALineForEachHost(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 2, nil)
+	for tool, want := range map[string]struct {
+		args mcptest.Args
+		line string
+	}{
+		"ssh_snapshot":       {mcptest.Args{}, `load [\d. ,]+, memory \d+%, .*up `},
+		"ssh_audit_baseline": {mcptest.Args{"include": "mem"}, `memory \d+%`},
+		"ssh_disk_breakdown": {mcptest.Args{"paths": "."}, `/host[12]\S* holds `},
+		"ssh_service_status": {mcptest.Args{"unit": "app"}, `systemd`},
+		"ssh_tls_check":      {mcptest.Args{"domain": "127.0.0.1", "port": fixtures.FreePort()}, `[A-Z]{4}`},
+	} {
+		want.args["hosts"] = "web-*"
+		result := f.client.Call(t, tool, want.args).OK(t, "web-1", "web-2")
+		for line := range strings.Lines(result.Text) {
+			isAttention := regexp.MustCompile(`^(  WARNING|  CRITICAL|\[note)`).MatchString(line)
+			if !isAttention && !regexp.MustCompile(want.line).MatchString(line) {
+				t.Errorf("%s has the line %q:\n%s", tool, line, result.Text)
+			}
+		}
+	}
+}

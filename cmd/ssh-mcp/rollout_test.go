@@ -1,0 +1,119 @@
+package main_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// rolloutArgs make app.conf new. Each activation adds its host's number to the file "order" in the account's home.
+func rolloutArgs(more mcptest.Args) mcptest.Args {
+	args := mcptest.Args{
+		"hosts": "web-*", "files": []mcptest.Args{{"path": "app.conf", "content": newConf}},
+		"check":    `[ ! -e broken ] || { echo "workers: too many for this host" >&2; exit 1; }`,
+		"activate": `cp app.conf active.conf; echo $N >>~/order`,
+	}
+	maps.Copy(args, more)
+	return args
+}
+
+func (f *farm) activations(t *testing.T) []string {
+	t.Helper()
+	return strings.Fields(fixtures.ReadFile(t, f.Account.Path("order")))
+}
+
+func TestRolloutThatFailsOnTheSeventhOfTwentyIsTakenBack(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 20, nil)
+	f.write(t, 7, "broken", "")
+	var hosts []string
+	for _, n := range strings.Fields("1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20") {
+		hosts = append(hosts, "web-"+n)
+	}
+	result := f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": hosts, "rollback_all": true})).Failed(t,
+		"the rollout stopped at web-7", "check failed with exit code 1", "too many for this host",
+		"web-1 to web-6: rolled_back: It was applied, and then undone.", "web-8 to web-20: not_run")
+	f.hasConfs(t, strings.Repeat("o", 20))
+	if len(result.Text) >= 1000 || len(result.Structured) >= 1000 || strings.Contains(result.Text, "change_id") {
+		t.Errorf("the result is long, or names a change that is not in effect:\n%s\n%s", result.Text, result.Structured)
+	}
+	t.Logf("%d bytes of text, %d of structure:\n%s", len(result.Text), len(result.Structured), result.Text)
+	order := f.activations(t)
+	if len(order) != 12 || order[0] != "1" || !slices.Equal(slices.Sorted(slices.Values(order[1:3])), []string{"2", "3"}) {
+		t.Errorf("the hosts were activated in the order %v", order)
+	}
+	for n := 1; n <= 6; n++ {
+		if active := fixtures.ReadFile(t, f.path(n, "active.conf")); active != oldConf {
+			t.Errorf("web-%d runs with %q", n, active)
+		}
+	}
+}
+
+func TestRolloutStopsGoesOnAndIsUndoneByOneID(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 6, nil)
+	f.write(t, 4, "broken", "")
+	// The new text holds the old, so a repeat would find something to edit again.
+	edits := []mcptest.Args{{"old_string": "2", "new_string": "8"}, {"old_string": "name", "new_string": "name = app"}}
+	for n := 1; n <= 6; n++ {
+		f.write(t, n, "app.conf", shortConf)
+	}
+	args := rolloutArgs(mcptest.Args{"batch": 2, "files": []mcptest.Args{{"path": "app.conf", "edits": edits}}})
+
+	stopped := f.onAll(t, "ssh_apply", args, "web-4 rolled_back; web-6 not_run; web-1,web-2,web-3,web-5 applied").
+		Failed(t, "stopped at web-4", "The same call goes on")
+	f.hasConfs(t, "nnnsns")
+	f.client.Exec(t, "rm broken", mcptest.Args{"host": "web-4"}).OK(t)
+	rest := f.client.Call(t, "ssh_apply", args).OK(t, "web-1 to web-3, web-5: unchanged", "+workers = 8")
+	f.hasConfs(t, "nnnnnn")
+	if order := f.activations(t); len(order) != 6 || !slices.Equal(order[4:], []string{"4", "6"}) {
+		t.Errorf("the hosts were activated in the order %v", order)
+	}
+
+	f.client.Call(t, "ssh_apply", mcptest.Args{"id": fleetChangeID(t, rest)}).OK(t, "web-4, web-6: applied")
+	f.client.Call(t, "ssh_undo", mcptest.Args{"hosts": "web-*", "id": fleetChangeID(t, stopped)}).OK(t, "web-4, web-6: unchanged")
+	f.hasConfs(t, "sssnsn")
+	f.client.Call(t, "ssh_undo", mcptest.Args{"id": fleetChangeID(t, rest)}).OK(t)
+	f.hasConfs(t, "ssssss")
+}
+
+func TestRolloutSaysWhereItsUndoFailed(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, nil)
+	// The third host's check changes the first host's file, as a second writer would, and then fails.
+	check := `[ $N != 3 ] || { echo hotfix >>../host1/app.conf; exit 1; }`
+	result := f.onAll(t, "ssh_apply", rolloutArgs(mcptest.Args{"check": check, "rollback_all": true}),
+		"web-1 applied; web-2 rolled_back; web-3 rolled_back").Failed(t, "STILL in effect", "changed since")
+	if conf := fixtures.ReadFile(t, f.path(1, "app.conf")); conf != newConf+"hotfix\n" {
+		t.Errorf("the other writer's line is lost: %q", conf)
+	}
+	f.client.Call(t, "ssh_undo", mcptest.Args{"id": fleetChangeID(t, result), "force": true}).OK(t)
+	f.hasConfs(t, "ooo")
+
+	f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"rollback_all": true, "undo": false})).Failed(t, "needs the copies")
+	f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"dry_run": true})).OK(t, "dry_run", "+workers = 8")
+	f.onAll(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": "dead,web-1"}), "dead not_run; web-1 not_run").Failed(t, "stopped at dead")
+	f.hasConfs(t, "ooo")
+	f.onAll(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": "dead,web-*", "max_failures": 2, "rollback_all": true}),
+		"dead not_run; web-1 applied; web-2 applied; web-3 applied").Failed(t, "1 of 4 hosts failed")
+}
+
+func TestRolloutCountsHostsAndStartsNoneAfterACancel(t *testing.T) {
+	t.Parallel()
+	f, gate := newFarm(t, 3, nil), fixtures.NewGate(t)
+	pending := f.client.Go("ssh_apply", rolloutArgs(mcptest.Args{"verify": `[ $N != 2 ] || ` + gate.Command(), "verify_within": 60000}))
+	gate.Await(t)
+	fixtures.Eventually(t, "progress to count the first host", func() bool {
+		return slices.ContainsFunc(pending.Progress(), func(p mcptest.Progress) bool { return p.Total == 3 && int(p.Progress) == 1 })
+	})
+	pending.Cancel()
+	f.client.Call(t, "ssh_stat", mcptest.Args{"host": "web-3", "path": "app.conf"}).OK(t)
+	gate.Open()
+	fixtures.Eventually(t, "the second host to go on", func() bool { return !gate.Occupied() })
+	f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": "web-2"})).OK(t, "unchanged")
+	f.hasConfs(t, "nno")
+}

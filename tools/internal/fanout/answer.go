@@ -1,0 +1,82 @@
+package fanout
+
+import (
+	"context"
+	"errors"
+	"unique"
+
+	"ssh-mcp/internal/panics"
+	"ssh-mcp/internal/undo"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/openssh/run"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/policy"
+)
+
+// Brief is what is said of one host among many.
+type Brief struct {
+	Text string
+	// Outcome is set by a tool that has its own.
+	Outcome run.Outcome
+	// Attention puts a host that did not fail before the others.
+	Attention bool
+	JobID     string
+}
+
+// Briefed is an output whose text holds what differs from host to host without mattering, or is too long to read for each.
+type Briefed interface {
+	Brief(c *call.Call, failure error) Brief
+}
+
+// Answer is what a tool's handler made of one host.
+type Answer struct {
+	Brief
+	call.Remarks
+	Err       error
+	Succeeded bool
+}
+
+// Ask runs a handler with the call of one host, and finishes that call. If the handler changes something, that becomes
+// a part of the fleet's change with this id.
+func Ask[In any, Out call.Output](
+	ctx context.Context, host *call.Call, changeID string, in In, handle func(context.Context, *call.Call, *In) (Out, error),
+) Answer {
+	name := host.Destination.Name()
+	host.NewChangeID = undo.OnHost(changeID, name)
+	var answer Answer
+	answer.Err = panics.Catch(func() error {
+		out, err := call.Outcome(handle(ctx, host, &in))
+		if brief, ok := out.(Briefed); ok {
+			answer.Brief = brief.Brief(host, err)
+		} else if out != nil {
+			answer.Text = host.TextOf(out, err)
+		}
+		answer.Succeeded = err == nil && call.ExitStatus(out) == 0
+		return err
+	})
+	// Many hosts give the same text, which a rollout holds until its end.
+	answer.Text, answer.Remarks = unique.Make(answer.Text).Value(), host.Finish()
+	if answer.Outcome == "" {
+		answer.Outcome = outcomeOf(host, answer)
+	}
+	for i, note := range answer.Notes {
+		answer.Notes[i] = undo.WithFleetIDs(note, name)
+	}
+	return answer
+}
+
+func outcomeOf(host *call.Call, answer Answer) run.Outcome {
+	_, refused := errors.AsType[*policy.Refusal](answer.Err)
+	_, panicked := errors.AsType[*panics.Error](answer.Err)
+	switch {
+	case answer.Succeeded:
+		return OK
+	case panicked || errors.Is(answer.Err, files.ErrUnsure):
+		return run.Unknown
+	case host.Connected():
+		return Failed
+	case refused:
+		return Blocked
+	}
+	return run.NotRun
+}

@@ -1,0 +1,101 @@
+package fanout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"ssh-mcp/internal/undo"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/enforce"
+)
+
+// Resumable is an input that takes a cursor. With hosts, one cursor stands for those of all.
+type Resumable interface{ CursorArgument() *string }
+
+// cursorPrefix starts a fleet's cursor. What follows is the id under which the spool has each host's own.
+const cursorPrefix = "hosts-"
+
+// Each returns the [call.Spec] OnHosts that runs a handler for one host on each. The handler gets a shallow copy of the
+// input.
+func Each[In any, Out call.Output](
+	handle func(context.Context, *call.Call, *In) (Out, error),
+) func(context.Context, *call.Call, *In) (call.Output, error) {
+	return func(ctx context.Context, c *call.Call, in *In) (call.Output, error) {
+		cursors, err := cursorsOf(c, in)
+		if err != nil {
+			return nil, err
+		}
+		tally, changeID := NewTally(c), NewChangeID()
+		defer tally.Close()
+		changed := make([]bool, len(c.Fleet))
+		skipped, err := Visit(ctx, c, func(index int, host *call.Call) bool {
+			own := *in
+			if resumable, ok := any(&own).(Resumable); ok {
+				*resumable.CursorArgument() = cursors[index]
+			}
+			answer := Ask(ctx, host, changeID, own, handle)
+			if changed[index] = answer.ChangeID != ""; answer.Cursor != "" {
+				cursors[index] = answer.Cursor
+			}
+			return tally.Add(index, answer)
+		})
+		if err != nil {
+			return nil, err
+		}
+		tally.Skip(skipped)
+		Changed(c, changeID, changed)
+		giveCursor(c, cursors)
+		return tally.Answers(nil)
+	}
+}
+
+// NewChangeID returns the id of a change to many hosts.
+func NewChangeID() string { return undo.FleetPrefix + undo.NewID() }
+
+// Changed puts id into the call's result, if any of its hosts has changed, and remembers those that have.
+func Changed(c *call.Call, id string, changed []bool) {
+	var hosts []*enforce.Destination
+	for index, d := range c.Fleet {
+		if changed[index] {
+			hosts = append(hosts, d)
+		}
+	}
+	if hosts != nil {
+		c.Changed(id)
+		c.RememberChange(id, hosts)
+	}
+}
+
+// cursorsOf returns the cursor of each of the call's hosts, which is empty for one that starts anew.
+func cursorsOf(c *call.Call, input any) ([]string, error) {
+	cursors := make([]string, len(c.Fleet))
+	in, ok := input.(Resumable)
+	if !ok || strings.TrimSpace(*in.CursorArgument()) == "" {
+		return cursors, nil
+	}
+	given := strings.TrimSpace(*in.CursorArgument())
+	id, isOurs := strings.CutPrefix(given, cursorPrefix)
+	var byName map[string]string
+	kept, err := c.Spool().Find(id)
+	if !isOurs || err != nil || json.NewDecoder(kept.Stdout.Reader()).Decode(&byName) != nil {
+		return nil, fmt.Errorf("cursor %.60q is none that this server gave for hosts, or it has been dropped. Call without it", given)
+	}
+	for index, d := range c.Fleet {
+		cursors[index] = byName[d.Name()]
+	}
+	return cursors, nil
+}
+
+func giveCursor(c *call.Call, cursors []string) {
+	byName := map[string]string{}
+	for index, d := range c.Fleet {
+		if cursors[index] != "" {
+			byName[d.Name()] = cursors[index]
+		}
+	}
+	if len(byName) > 0 {
+		c.Note("cursor: " + cursorPrefix + c.Keep(string(call.JSON(byName))))
+	}
+}

@@ -1,0 +1,120 @@
+package fanout
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"ssh-mcp/tools/internal/call"
+)
+
+// AsText implements [call.Output].
+func (r *Result) AsText() string {
+	if r.fittedText != "" {
+		return r.fittedText
+	}
+	var text strings.Builder
+	if !r.ofAnswers {
+		fmt.Fprintf(&text, "%d of %d hosts succeeded.\n", r.Succeeded, r.Total)
+	}
+	inBlocks := false
+	for _, entry := range r.Results {
+		if !r.ofAnswers {
+			text.WriteString("\n== " + entry.title(strings.Join(entry.Hosts, ", ")) + " ==\n" + entry.streams() + entry.ending())
+			continue
+		}
+		names, body := entry.title(Names(entry.Hosts)), call.EndLine(entry.answer())
+		// After a block, a line with names in front would read as a part of it.
+		if inBlocks = inBlocks || strings.Count(body, "\n") > 1+strings.Count(body, "\n  "); inBlocks {
+			text.WriteString("== " + names + " ==\n" + body)
+		} else {
+			text.WriteString(names + ": " + body)
+		}
+	}
+	if r.OmittedHosts > 0 {
+		fmt.Fprintf(&text, "\n%d more hosts are not shown.\n", r.OmittedHosts)
+	}
+	return text.String()
+}
+
+// Indent moves text to the right, so that it can stand below a host's line.
+func Indent(text string) string {
+	var indented strings.Builder
+	for line := range strings.Lines(text) {
+		indented.WriteString("  " + line)
+	}
+	return indented.String()
+}
+
+func (e Entry) title(names string) string {
+	if more := e.Count - len(e.Hosts); more > 0 {
+		return fmt.Sprintf("%s and %d more", names, more)
+	}
+	return names
+}
+
+func (e Entry) streams() string {
+	if *e.Stderr == "" {
+		return call.EndLine(*e.Stdout)
+	}
+	return call.EndLine(*e.Stdout) + "[stderr]\n" + call.EndLine(*e.Stderr)
+}
+
+// answer is the text of a handler's entry, behind its outcome and error if it has any.
+func (e Entry) answer() string {
+	lead := string(e.Outcome)
+	if e.JobID != "" {
+		lead += ", job_id " + e.JobID
+	}
+	switch {
+	case e.Error != "":
+		cause, advice, _ := strings.Cut(e.Error, "\n")
+		return lead + ": " + cause + "\n" + call.EndLine(Indent(advice)) + e.Text
+	case e.Outcome == OK || e.Outcome == Failed:
+		return cmp.Or(e.Text, "(empty)")
+	case e.Text != "" && !strings.Contains(strings.TrimSuffix(e.Text, "\n"), "\n"):
+		return lead + ": " + strings.TrimSpace(e.Text)
+	}
+	return lead + "\n" + e.Text
+}
+
+// ending is the lines that follow an entry's output.
+func (e Entry) ending() string {
+	ending := call.Ending(e.Outcome, e.ExitCode, e.Signal)
+	if e.Error != "" {
+		ending = "[error: " + e.Error + "]\n" + ending
+	}
+	return ending
+}
+
+var numberedName = regexp.MustCompile(`^(.*?)(\d{1,9})(\D*)$`)
+
+// Names lists hosts, with three or more that count up by one as "web-1 to web-6".
+func Names(names []string) string {
+	var parts []string
+	for len(names) > 0 {
+		run := 1
+		for run < len(names) && names[run] == nextName(names[run-1]) {
+			run++
+		}
+		if run < 3 {
+			parts = append(parts, names[:run]...)
+		} else {
+			parts = append(parts, names[0]+" to "+names[run-1])
+		}
+		names = names[run:]
+	}
+	return strings.Join(parts, ", ")
+}
+
+// nextName adds one to the last number of a name. It is empty for a name with none.
+func nextName(name string) string {
+	parts := numberedName.FindStringSubmatch(name)
+	if parts == nil {
+		return ""
+	}
+	number, _ := strconv.Atoi(parts[2])
+	return fmt.Sprintf("%s%0*d%s", parts[1], len(parts[2]), number+1, parts[3])
+}

@@ -1,0 +1,39 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
+)
+
+// undoOnHosts is ssh_undo with hosts. A rollout that stopped has hosts with nothing to undo, which is no failure unless
+// none knows of the change.
+func undoOnHosts(ctx context.Context, c *call.Call, in *undoInput) (call.Output, error) {
+	var strangers atomic.Int64
+	out, err := fanout.Each(func(ctx context.Context, host *call.Call, in *undoInput) (*undoResult, error) {
+		result, err := undoChange(ctx, host, in)
+		if _, unknown := errors.AsType[noSuchChangeError](err); unknown {
+			strangers.Add(1)
+			host.Note("No such change is kept there for this user.")
+		} else if !errors.Is(err, errNothingToUndo) {
+			return result, err
+		}
+		return &undoResult{changeResult: changeResult{Outcome: outcomeUnchanged}}, nil
+	})(ctx, c, in)
+	if int(strangers.Load()) == len(c.Fleet) {
+		return nil, fmt.Errorf("on each host, by the name given: %w", noSuchChangeError(in.ID))
+	}
+	return out, err
+}
+
+// Brief implements [fanout.Briefed].
+func (r *undoResult) Brief(c *call.Call, failure error) fanout.Brief {
+	if r.Outcome == "" {
+		return fanout.Brief{Text: listText(r.Changes)}
+	}
+	return r.changeResult.Brief(c, failure)
+}

@@ -5,7 +5,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w' -o /ssh-mcp ./cmd/ssh-mcp
+RUN CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o /ssh-mcp ./cmd/ssh-mcp
 
 FROM debian:bookworm-slim
 # With no other account listed, every uid has the same home, for ssh and for the static binary alike.

@@ -122,3 +122,15 @@ func releaseWorksUnderAnyUID(t *testing.T, binary string) {
 	client.Call(t, "ssh_key_list", nil).OK(t, dotSSH+"/id_ed25519")
 	wantLoginCount(t, host.Server, 1)
 }
+
+func TestABuildFromACloneReportsItsCommit(t *testing.T) {
+	t.Parallel()
+	fixtures.NeedSandbox(t, fixtures.NeedsIsolation)
+	clone, binary := fixtures.Dir(t), fixtures.Dir(t)+"/ssh-mcp"
+	build := exec.Command("sh", "-ec", `cp -R go.mod go.sum cmd internal openssh tools "$1"; cd "$1"
+		git init -q; git add .; git -c user.name=test -c user.email=test@localhost commit -qm test
+		go build -buildvcs=true -ldflags '-s -w' -o "$2" ./cmd/ssh-mcp; git rev-parse HEAD`, "sh", clone, binary)
+	build.Dir = "../.."
+	commit := fixtures.Output(t, build)[:12]
+	mcptest.Contains(t, fixtures.Output(t, exec.Command(binary, "--version")), "-"+commit+"\n")
+}

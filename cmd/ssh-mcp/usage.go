@@ -12,6 +12,8 @@ import (
 // release is set by scripts/release.
 var release string
 
+// version is the release, or else the tag or commit that Go recorded. Go records none outside a clone, in a linked
+// worktree, for go run, or where GOFLAGS has -buildvcs=false and the command line does not undo that.
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); release == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version

@@ -80,6 +80,8 @@ func conformHealth(t *testing.T, r platformRig) {
 		"largest|0|entries|0|path": dir + "/lârge", "largest|0|entries|0|size": "3.0M",
 		"largest|0|entries|1|path": dir + "/.hidden", "largest|0|partial": true, "unreadable|0": dir + "/closed",
 		"largest|1|total": nil, "deleted_open|0|path": dir + "/held", "deleted_open|0|pid": holder.Process.Pid,
+		"largest|0|largest_files|1|path": dir + "/.hidden/deep/file", "largest|0|largest_files|2": healthMissing{},
+		"largest|0|inodes": 6, "largest|0|depths_partial": true, "largest|1|inodes": nil,
 		"not_measured|what=" + dir: healthMissing{},
 		"not_measured|what=cache":  healthMissing{},
 	})

@@ -24,9 +24,10 @@ var (
 		"system", "disk", "network", "sshd", "units", "containers", "firewall", "updates", "audit")
 	serviceProbe = newProbe[serviceInputs]("service", logs.JournalScript, "units", "service")
 	tlsProbe     = newProbe[tlsInputs]("tls", "", "tls")
-	usageProbe   = newProbe[usageInputs]("usage", logs.JournalScript, "disk", "containers", "usage")
+	usageProbe   = newProbe[usageInputs]("usage", logs.JournalScript, "disk", "containers", "walk", "usage")
 
 	heldFilesProgram = script.Inner("held files", script.Files(scriptFiles)("held"))
+	sizedFileProgram = script.Inner("sized file", script.Files(scriptFiles)("sized"))
 )
 
 type auditInputs struct {
@@ -49,8 +50,11 @@ type tlsInputs struct {
 
 type usageInputs struct {
 	folders []string `sh:"@"`
+	// searched is how many of them, from the first, are also searched for large files and inodes.
+	searched int `sh:"searched"`
 	// rows is how many to keep for each folder.
 	rows int `sh:"rows"`
-	// heldFiles is heldFilesProgram.
+	// These are heldFilesProgram and sizedFileProgram.
 	heldFiles string `sh:"held_program"`
+	sizedFile string `sh:"sized_program"`
 }

@@ -33,6 +33,7 @@ type Folder struct {
 	Total   *string `json:"total"`
 	Partial bool    `json:"partial" doc:"Not all of it was counted"`
 	Entries []Entry `json:"entries"`
+	Depths
 }
 
 // Entry is a file or a folder, by the space that it takes on disk.
@@ -41,6 +42,10 @@ type Entry struct {
 	Bytes int64  `json:"bytes"`
 	Path  string `json:"path"`
 	PID   int    `json:"pid,omitempty"`
+}
+
+func newEntry(kib int64, path string) Entry {
+	return Entry{Size: size(kib), Bytes: kib << 10, Path: path}
 }
 
 // UsageRequest says what to size.
@@ -56,7 +61,10 @@ type UsageRequest struct {
 func MeasureUsage(ctx context.Context, host *run.Host, patience time.Duration, request UsageRequest) (Usage, error) {
 	cache := strings.TrimSuffix(host.Home, "/") + "/.cache"
 	folders := slices.Concat(request.Folders, []string{"/var/log", cache})
-	r, err := probe(ctx, host, patience, usageProbe.With(usageInputs{folders, request.Top + 1, heldFilesProgram}))
+	r, err := probe(ctx, host, patience, usageProbe.With(usageInputs{
+		folders: folders, searched: len(request.Folders), rows: request.Top + 1,
+		heldFiles: heldFilesProgram, sizedFile: sizedFileProgram,
+	}))
 	return parseUsage(r, request, cache), err
 }
 
@@ -70,6 +78,7 @@ func parseUsage(r reading, request UsageRequest, cache string) Usage {
 	for i, path := range request.Folders {
 		folder, err := u.readFolder(numbered(i), path, request)
 		u.Gaps.add(path, err)
+		u.readDepths(&folder, r.section(fmt.Sprint("files", i)), r.section(fmt.Sprint("inodes", i)), request)
 		u.Largest = append(u.Largest, folder)
 	}
 	usual := func(i int, name, path string) []Entry {
@@ -109,6 +118,7 @@ func (u *Usage) readComplaints(s *section, request UsageRequest) error {
 	var first error
 	for _, line := range s.complaints {
 		path, closed := strings.CutPrefix(line, "\t")
+		path = strings.Replace(path, "/./", "/", 1)
 		if closed && request.Visible(path) {
 			u.Unreadable = append(u.Unreadable, path)
 		}
@@ -129,12 +139,16 @@ func (u *Usage) readFolder(s *section, path string, request UsageRequest) (Folde
 	failure := u.readComplaints(s, request)
 	for _, line := range s.lines {
 		kib, name, _ := strings.Cut(line, "\t")
+		// usage.sh adds "/." to a link.
+		if strings.HasPrefix(name+"/", path+"/./") {
+			name = path + name[len(path+"/."):]
+		}
 		switch {
 		case name == path:
 			folder.Total = new(size(whole(kib)))
 		case strings.HasPrefix(name, path) && whole(kib) > 0 && len(folder.Entries) < request.Top &&
 			request.Visible(name):
-			folder.Entries = append(folder.Entries, Entry{Size: size(whole(kib)), Bytes: whole(kib) << 10, Path: name})
+			folder.Entries = append(folder.Entries, newEntry(whole(kib), name))
 		}
 	}
 	switch {

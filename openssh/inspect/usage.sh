@@ -57,6 +57,8 @@ usage() {
 			echo 'du misses the files of this overlay file system; name folders in it that hold no mount' >&2
 		fi
 	fi
+	# With -x, BusyBox's du does not follow a link to another file system.
+	if [ -L "$1" ] && [ -d "$1" ]; then set -- "$1/."; fi
 	filtered largest checked_sizes "$1"
 }
 
@@ -80,6 +82,10 @@ held_files() {
 number=0
 for folder; do
 	section "usage$number" usage "$folder"
+	if [ "$number" -lt "$searched" ]; then
+		section "files$number" largest_files "$folder"
+		section "inodes$number" count_inodes "$folder"
+	fi
 	number=$((number + 1))
 done
 section storage engine system df

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 var DiskBreakdownTool = call.Define(call.Spec[diskInput, *diskResult]{
 	About: call.About{
 		Name: "ssh_disk_breakdown", Title: "Find what fills a disk", Effect: call.Reads,
-		Description: "What fills the disk: file systems, the largest entries of each path (default /), logs, caches, docker, and deleted files still open.",
+		Description: "What fills the disk: file systems, the largest entries and files of each path (default /), inodes, logs, caches, docker, and deleted files still open.",
 	},
 	Handle: breakDownDisk, OnHosts: fanout.Each(breakDownDisk),
 })
@@ -97,6 +98,18 @@ func (r *diskResult) AsText() string {
 		}
 		if entries(title, folder.Entries); len(folder.Entries) == 0 && folder.Total != nil {
 			t.line("%s", title)
+		}
+		of := folder.Path
+		if folder.DepthsPartial {
+			of += " (not complete)"
+		}
+		// Where each is an entry of the folder itself, they were just listed.
+		if slices.ContainsFunc(folder.LargestFiles, func(e inspect.Entry) bool { return !slices.Contains(folder.Entries, e) }) {
+			entries("Largest files in "+of, folder.LargestFiles)
+		}
+		if len(folder.MostInodes) > 0 {
+			crowds := worded(folder.MostInodes, func(c inspect.Crowd) string { return fmt.Sprint(c.Inodes, " in ", c.Path) })
+			t.list(fmt.Sprintf("Of %d inodes in %s", *folder.Inodes, of), crowds, len(crowds))
 		}
 	}
 	entries("Deleted but still open", r.DeletedOpen)

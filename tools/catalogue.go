@@ -35,6 +35,7 @@ var catalogue = []catalogued{
 	{"files", files.DeleteTool},
 	{"files", files.FindTool},
 	{"files", files.GrepTool},
+	{"files", files.DiffTool},
 	{"files", files.UploadTool},
 	{"files", files.DownloadTool},
 	{"files", files.ApplyTool},

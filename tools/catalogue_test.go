@@ -17,7 +17,7 @@ func TestEveryStringArgumentHasAFittingRole(t *testing.T) {
 		name  *regexp.Regexp
 		roles []schema.Role
 	}{
-		{regexp.MustCompile(`(?i)^(hosts?|profile|user(name)?|(private)?keyPath)$`), []schema.Role{schema.RoleTarget}},
+		{regexp.MustCompile(`(?i)^((other_)?hosts?|profile|user(name)?|(private)?keyPath)$`), []schema.Role{schema.RoleTarget}},
 		{regexp.MustCompile(`(?i)^local_?path`), local},
 		{regexp.MustCompile(`(?i)path|file$|^newer$`), remote},
 		{regexp.MustCompile(`(?i)command|^(validate|setup|check|activate|verify|rollback)$`), []schema.Role{schema.RoleCommand}},
@@ -58,7 +58,8 @@ func TestEveryStringArgumentHasAFittingRole(t *testing.T) {
 		changes := slices.ContainsFunc(schema.Fields(tool.Input), func(field schema.Field) bool {
 			return slices.Contains([]schema.Role{schema.RoleCommand, schema.RoleContent, schema.RoleStdin, schema.RoleLocalRead, schema.RoleLocalWrite}, field.Role)
 		})
-		if changes && tool.Effect == call.Reads {
+		// ssh_diff sends its local path to no host.
+		if changes && tool.Effect == call.Reads && tool.Name != "ssh_diff" {
 			t.Errorf("%s counts as read-only, but takes a command, content or a local path", tool.Name)
 		}
 	}

@@ -63,6 +63,7 @@ var conformanceCases = map[string]func(*testing.T, platformRig){
 	"sudo":     conformSudo,
 	"files":    conformFiles,
 	"trees":    conformTrees,
+	"drift":    conformDrift,
 	"changes":  conformChanges,
 	"jobs":     conformJobs,
 	"logs":     conformLogs,

@@ -33,6 +33,7 @@ func (r placeRig) exec(t *testing.T, command string, more ...mcptest.Args) mcpte
 // placeCases is what must hold at any place that is apart from the login.
 var placeCases = map[string]func(*testing.T, placeRig){
 	"commands": placeCommands, "stop": placeStop, "unread input": placeUnreadInput, "files": placeFiles, "jobs": placeJobs, "terminal": placeTerminal,
+	"drift": placeDrift,
 }
 
 func (r placeRig) runCases(t *testing.T) {

@@ -245,7 +245,7 @@ func policyLocalRulesBind(t *testing.T, w *policyWorld) {
 	fixtures.Must(t, os.Symlink(outside, root+"/link"))
 	client, untouched := w.start(t, "SSH_MCP_LOCAL_ROOTS="+root), policySnapshot(t, outside)
 	for _, call := range w.calls(t) {
-		if call.schema.Properties["local_path"] == nil && !strings.Contains(fmt.Sprint(call.args), policyLocal) {
+		if (call.schema.Properties["local_path"] == nil || call.tool == "ssh_diff") && !strings.Contains(fmt.Sprint(call.args), policyLocal) {
 			continue
 		}
 		call.send(t, client, w.policyFill(t, remote), w.policyFill(t, root+"/local")).OK(t)

@@ -49,6 +49,7 @@ func (w *policyWorld) policySamples() map[string][]mcptest.Args {
 			{"files": []any{write}}, {"files": []any{mcptest.Args{"path": file, "local_path": policyLocal + "/tree/inner.log"}}},
 			{"check": "true", "activate": "true", "verify": "true", "rollback": "true"},
 		},
+		"ssh_diff":      {{"path": tree, "local_path": policyLocal + "/tree"}},
 		"ssh_ls":        {{"path": tree, "recursive": true}},
 		"ssh_stat":      {{"path": file, "checksum": true}},
 		"ssh_mkdir":     {{"path": policyRemote + "/new"}},
@@ -184,6 +185,9 @@ func (w *policyWorld) calls(t *testing.T) (calls []policyCall) {
 		if call.schema.Properties["host"] != nil && call.schema.Properties["hosts"] != nil && policyOtherNames[tool.Name] == "" {
 			call.args = maps.Clone(own[0])
 			call.args["hosts"] = []any{fixtures.Alias}
+			if tool.Name == "ssh_diff" {
+				delete(call.args, "local_path") // It compares the hosts with each other.
+			}
 			calls = append(calls, call)
 		}
 	}

@@ -1,0 +1,228 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"ssh-mcp/internal/panics"
+	"ssh-mcp/openssh/files"
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/internal/fanout"
+)
+
+// DiffTool is ssh_diff.
+var DiffTool = call.Define(call.Spec[compareInput, *compareResult]{
+	About: call.About{
+		Name: "ssh_diff", Title: "Compare files or directories", Effect: call.Reads,
+		Description: "Diff a file or directory across hosts, to find drift; or host's against other_host, other_path or local_path.",
+	},
+	Handle: compare,
+})
+
+const (
+	// mostCompared is the most entries of a folder where two are compared. Many hosts are held to maxListed.
+	mostCompared = 100_000
+	// fetchesAtOnce is how many hosts send content at a time.
+	fetchesAtOnce = 8
+)
+
+type compareInput struct {
+	args.Work
+	args.Many
+	Path      string `json:"path"       role:"remote-path" required:"true"`
+	OtherHost string `json:"other_host" role:"target"`
+	OtherPath string `json:"other_path" role:"remote-path"`
+	LocalPath string `json:"local_path" role:"local-read"`
+
+	// ends are nil in a call on many hosts. The second is nil if it is on this machine.
+	ends []*pathInput
+}
+
+func (in *compareInput) CheckArguments() error {
+	_, many := args.FleetOf(in)
+	given := 0
+	for _, way := range []bool{many, in.OtherHost+in.OtherPath != "", in.LocalPath != ""} {
+		if way {
+			given++
+		}
+	}
+	if given != 1 {
+		return errors.New("give one thing to compare with: hosts; or other_host, other_path or both; or local_path")
+	}
+	if !many {
+		in.ends = []*pathInput{{in.Work, in.Path}, nil}
+	}
+	if in.OtherHost+in.OtherPath != "" {
+		in.ends[1] = &pathInput{in.Work, cmp.Or(in.OtherPath, in.Path)}
+	}
+	if in.OtherHost != "" && in.OtherHost != cmp.Or(in.Host, in.Profile) {
+		// A password or a key that was given for one host must not reach another.
+		in.ends[1].Target = args.Target{Host: in.OtherHost}
+	}
+	return needPath("path", in.Path)
+}
+
+// Ends implements [args.TwoEnded].
+func (in *compareInput) Ends() (ends []args.End) {
+	for _, end := range in.ends {
+		if end == nil {
+			ends = append(ends, args.End{})
+		} else {
+			ends = append(ends, args.End{Input: end, ReadsOnly: true})
+		}
+	}
+	return ends
+}
+
+func compare(ctx context.Context, c *call.Call, in *compareInput) (*compareResult, error) {
+	if in.ends == nil {
+		return compareFleet(ctx, c, in.Path)
+	}
+	return compareTwo(ctx, c, in)
+}
+
+func compareTwo(ctx context.Context, c *call.Call, in *compareInput) (*compareResult, error) {
+	sides, labels, surveys := make([]side, 2), make([]string, 2), newGrouping()
+	surveying, surveyCtx := errgroup.WithContext(ctx)
+	surveyEnd := func(index int) (survey *files.Survey, err error) {
+		if end := c.End(index); end != nil {
+			// The other end may be waiting for its place in the pool.
+			defer end.Release()
+			remote := &remoteSide{root: in.ends[index].Path, visit: func() *call.Call { return end }}
+			survey, err = remote.survey(surveyCtx, end, mostCompared)
+			sides[index], labels[index] = remote, end.Destination.Name()+":"+files.Shown(remote.root)
+			return survey, err
+		}
+		local := &localSide{judge: c.AllowLocalRead}
+		sides[index], labels[index] = local, files.Shown(in.LocalPath)
+		if local.root, err = localPath(in.LocalPath); err != nil {
+			return nil, err
+		}
+		labels[index] = files.Shown(local.root)
+		return local.survey(surveyCtx, mostCompared, in.Timeout.Or(args.DefaultTimeout))
+	}
+	for index := range sides {
+		surveying.Go(func() error {
+			return panics.Catch(func() error {
+				survey, err := surveyEnd(index)
+				if err != nil {
+					return fmt.Errorf("%s: %w", labels[index], err)
+				}
+				return surveys.add(index, survey)
+			})
+		})
+	}
+	if err := surveying.Wait(); err != nil {
+		return nil, err
+	}
+	withLocal := in.ends[1] == nil
+	compared := &comparison{sides, surveys.settle(withLocal)}
+	if len(compared.groups) == 1 && len(compared.groups[0].items) == 0 {
+		return nil, fmt.Errorf("neither %s nor %s exists", labels[0], labels[1])
+	}
+	result, err := compared.result(ctx, labels, len(sides))
+	if err != nil {
+		return nil, err
+	}
+	result.fit(c, nil)
+	return result, nil
+}
+
+func compareFleet(ctx context.Context, c *call.Call, path string) (*compareResult, error) {
+	count, surveys := len(c.Fleet), newGrouping()
+	sides, labels, failures := make([]side, count), make([]string, count), make([]error, count)
+	visits := make([][]*call.Call, count)
+	skipped, err := fanout.Visit(ctx, c, func(index int, host *call.Call) bool {
+		remote := &remoteSide{root: path, visit: func() *call.Call {
+			again := c.On(c.Fleet[index])
+			visits[index] = append(visits[index], again)
+			return again
+		}}
+		sides[index], visits[index] = remote, []*call.Call{host}
+		survey, err := remote.survey(ctx, host, maxListed)
+		if err == nil {
+			err = surveys.add(index, survey)
+		}
+		failures[index] = err
+		return err == nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, index := range skipped.Hosts {
+		failures[index] = fmt.Errorf("not started: %w", skipped.Why)
+	}
+	var unread, notes sayings
+	for index, d := range c.Fleet {
+		if labels[index] = d.Name(); failures[index] != nil {
+			unread.add(d.Name(), d.Target().Host, failures[index].Error())
+		}
+	}
+	compared := &comparison{sides, surveys.settle(false)}
+	result, err := compared.result(ctx, labels, min(fetchesAtOnce, cmp.Or(c.Pace.Concurrency, count), c.SSH.Options().PoolSize))
+	if err != nil {
+		return nil, err
+	}
+	for index, d := range c.Fleet {
+		for _, visit := range visits[index] {
+			for _, note := range visit.Finish().Notes {
+				notes.add(d.Name(), d.Target().Host, note)
+			}
+		}
+	}
+	for _, note := range notes.list {
+		c.Note(someNames(note.Hosts) + ": " + note.Text)
+	}
+	result.Total, result.Unread = count, unread.list
+	result.Tie = len(result.Versions) > 1 && result.Versions[0].Count == result.Versions[1].Count
+	if failed := len(slices.DeleteFunc(failures, func(err error) bool { return err == nil })); failed > 0 {
+		err = fmt.Errorf("%d of %d hosts could not be compared", failed, count)
+		if result.Verdict == verdictSame {
+			result.Verdict = verdictUnknown
+		}
+	}
+	result.fit(c, err)
+	return result, err
+}
+
+// saying is a failure or a note that some hosts share.
+type saying struct {
+	Hosts []string `json:"hosts"`
+	Text  string   `json:"text"`
+}
+
+// sayings holds each text once, in the order in which they came.
+type sayings struct {
+	list []saying
+	// places has the index in list of each text, with HOST for the host's own name.
+	places map[string]int
+}
+
+var aliasWord = regexp.MustCompile(`\w([\w.-]*\w)?`)
+
+// add files what was said of a host, whose alias may be in the text.
+func (s *sayings) add(name, alias, text string) {
+	shared := aliasWord.ReplaceAllStringFunc(text, func(word string) string {
+		if word == alias {
+			return "HOST"
+		}
+		return word
+	})
+	at, known := s.places[shared]
+	if !known {
+		if s.places == nil {
+			s.places = map[string]int{}
+		}
+		s.places[shared], s.list = len(s.list), append(s.list, saying{[]string{name}, strings.TrimSpace(text)})
+	} else if hosts := s.list[at].Hosts; hosts[len(hosts)-1] != name {
+		s.list[at] = saying{append(hosts, name), strings.TrimSpace(shared)}
+	}
+}

@@ -10,7 +10,7 @@ import (
 )
 
 // Selection is the value of SSH_MCP_TOOLS: names of families and tools, "core" or "all".
-// An empty one selects every tool.
+// An empty one selects every tool, though lean mode does not list them all.
 type Selection []string
 
 // ParseSelection reads names separated by commas. A tool's name may leave out its "ssh_".
@@ -47,7 +47,7 @@ func (s Selection) has(names ...string) bool {
 // offers returns the names that answer under these settings, and the names of the tools that are left out.
 func (s *Server) offers() (offers []call.Offer, withheld []string) {
 	selection := s.settings.Tools
-	listsOtherNames := selection.has("all") || (len(selection) == 0 && s.settings.ProfilesFile != "")
+	listsOtherNames := selection.has("all") || (len(selection) == 0 && s.settings.ProfilesFile != "" && !s.settings.Lean)
 	for _, t := range catalogue {
 		offer := call.Offer{
 			Name: t.Name, Tool: t.Tool, Listed: true, Named: selection.has(t.names()...),
@@ -57,6 +57,10 @@ func (s *Server) offers() (offers []call.Offer, withheld []string) {
 		if !selected || !s.enforcer.Offers(offer.ForPolicy()) {
 			withheld = append(withheld, t.Name)
 			continue
+		}
+		// It still answers, for the command line and for a prompt that names it.
+		if t.Extra && s.settings.Lean && len(selection) == 0 {
+			offer.Listed, withheld = false, append(withheld, t.Name)
 		}
 		offers = append(offers, offer)
 		if t.OtherName != "" {

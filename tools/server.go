@@ -26,6 +26,9 @@ import (
 // DefaultMaxOutput is what most clients pass to their model whole. `ssh-mcp config` lowers it for the others.
 const DefaultMaxOutput = 32768
 
+// leanMaxLines is half of what the strictest client shows.
+const leanMaxLines = 1000
+
 // Settings are the operator's choices.
 type Settings struct {
 	SSH          openssh.Options
@@ -40,6 +43,8 @@ type Settings struct {
 	FilesBySFTP bool
 	// NoUndo keeps no old content and no record of a change.
 	NoUndo bool
+	// Lean is for a model's context: results are text alone and folded, and the listing is short.
+	Lean   bool
 	Policy PolicySettings
 	// OneCall is set in a process that ends after one call, which has no use for a spare channel.
 	OneCall bool
@@ -78,11 +83,17 @@ func NewServer(settings Settings) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner := call.NewRunner(call.Settings{
+	s := &Server{settings: settings, enforcer: enforcer}
+	_, withheld := s.offers()
+	if settings.Lean {
+		settings.MaxLines = cmp.Or(settings.MaxLines, leanMaxLines)
+	}
+	s.runner = call.NewRunner(call.Settings{
+		Lean: settings.Lean, Withheld: withheld,
 		MaxOutput: cmp.Or(settings.MaxOutput, DefaultMaxOutput), MaxLines: settings.MaxLines,
 		FilesBySFTP: settings.FilesBySFTP, NoUndo: settings.NoUndo, OneCall: settings.OneCall, Log: log,
 	}, enforcer)
-	return &Server{settings: settings, enforcer: enforcer, runner: runner}, nil
+	return s, nil
 }
 
 // Close ends terminals, tunnels and logins under way. Remote commands and shared masters go on.
@@ -94,7 +105,7 @@ func (s *Server) Close() {
 // Serve speaks MCP on stdin and stdout until stdin ends or ctx does.
 func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	server := &mcpserver.Server{
-		Runner: s.runner, Resources: s.resources(), Version: s.settings.Version, Log: s.settings.Log,
+		Runner: s.runner, Resources: s.resources(), Lean: s.settings.Lean, Version: s.settings.Version, Log: s.settings.Log,
 	}
 	server.Offers, server.Withheld = s.offers()
 	return server.Serve(ctx, stdin, stdout)

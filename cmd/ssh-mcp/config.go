@@ -126,7 +126,7 @@ var configCommand = subcommand{
 	},
 }
 
-// serverArgv has absolute paths, because a client starts the server in another folder and with another PATH.
+// serverArgv turns lean mode on, unless a flag says otherwise. It has absolute paths, because a client starts the server in another folder and with another PATH.
 func serverArgv(flags *pflag.FlagSet, settings tools.Settings, limits map[string]string) ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -138,6 +138,9 @@ func serverArgv(flags *pflag.FlagSet, settings tools.Settings, limits map[string
 		value := flag.Value.String()
 		if !flag.Changed {
 			value = limits[flag.Name]
+		}
+		if !flag.Changed && s.variable == "SSH_MCP_LEAN" {
+			argv = append(argv, "--"+flag.Name)
 		}
 		if !flag.Changed && value == "" {
 			continue

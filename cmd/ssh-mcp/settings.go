@@ -58,11 +58,15 @@ var generalSettings = []setting{
 		s.Tools, err = tools.ParseSelection(value)
 		return err
 	}},
+	{"SSH_MCP_LEAN", "", "Short results as text alone, and fewer tools, for a model.", func(s *tools.Settings, value string) (err error) {
+		s.Lean, err = parseSwitch(value)
+		return err
+	}},
 	{"SSH_MCP_MAX_OUTPUT", "BYTES", "The size of a result (32768).", func(s *tools.Settings, value string) (err error) {
 		s.MaxOutput, err = parseNumber(value, 1024, 64<<20)
 		return err
 	}},
-	{"SSH_MCP_MAX_LINES", "N", "The lines of a result's text (any number).", func(s *tools.Settings, value string) (err error) {
+	{"SSH_MCP_MAX_LINES", "N", "The lines of a result's text (any number; 1000 if lean).", func(s *tools.Settings, value string) (err error) {
 		s.MaxLines, err = parseNumber(value, 100, 64<<20)
 		return err
 	}},

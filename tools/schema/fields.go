@@ -9,6 +9,7 @@
 //	enum:"a,b"        a string's values
 //	also:"old,older"  other names that it answers to
 //	hidden:"true"     it is accepted, but left out of the schema
+//	lean:"hide"       the same in lean mode only; "bare" leaves out its doc there, and "required" lists it as that
 //	role:"command"    what its text is used for; see [Role]
 package schema
 

@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 )
 
@@ -49,6 +50,40 @@ func (p Properties) MarshalJSON() ([]byte, error) {
 
 // Input returns the flat schema of an input struct: one type for each property, no unions, no references.
 func Input(t reflect.Type) *Schema { return derive(t, false) }
+
+// LeanInput is [Input] as the tags named lean change it.
+func LeanInput(t reflect.Type) *Schema {
+	object := Input(t)
+	trim(object, t)
+	return object
+}
+
+func trim(object *Schema, t reflect.Type) {
+	for _, field := range Fields(t) {
+		at := slices.IndexFunc(object.Properties, func(p Property) bool { return p.Name == field.Name })
+		if at < 0 {
+			continue
+		}
+		property := object.Properties[at].Schema
+		property.Minimum, property.Maximum = "", ""
+		if property.Items != nil && property.Items.Properties != nil {
+			trim(property.Items, field.Type.Elem())
+		}
+		switch field.tag.Get("lean") {
+		case "hide":
+			object.Properties = slices.Delete(object.Properties, at, at+1)
+		case "bare":
+			property.Description = ""
+		case "required":
+			object.Required = append(object.Required, field.Name)
+		}
+	}
+}
+
+// Has reports whether an object has a property of that name.
+func (s *Schema) Has(name string) bool {
+	return slices.ContainsFunc(s.Properties, func(p Property) bool { return p.Name == name })
+}
 
 // Output returns the schema of an output struct, in which a pointer may be null.
 func Output(t reflect.Type) *Schema { return derive(t, true) }

@@ -16,6 +16,20 @@ const DefaultTimeout = 30 * time.Second
 type Access struct {
 	Target
 	Limits
+	View
+}
+
+// View is how a call wants its result in lean mode.
+type View struct {
+	Raw bool `json:"raw" hidden:"true"`
+}
+
+func (v View) wantsRaw() bool { return v.Raw }
+
+// WantsRaw reports whether an input asks that nothing be folded.
+func WantsRaw(input any) bool {
+	in, ok := input.(interface{ wantsRaw() bool })
+	return ok && in.wantsRaw()
 }
 
 // Work is [Access] for a tool that can also work as another user, or in a container.
@@ -36,12 +50,12 @@ func (w Where) CallWhere() Where { return w }
 // Target names a host. The server's instructions describe these arguments once for all tools; only what a model needs
 // in a client that drops those is repeated in each schema.
 type Target struct {
-	Host           string `json:"host"           role:"target" doc:"Alias, profile or user@host"`
-	Profile        string `json:"profile"        role:"target"`
-	Port           int    `json:"port"           min:"1"       max:"65535"`
-	Username       string `json:"username"       also:"user"   role:"target"`
-	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
-	Password       string `json:"password"       role:"secret"`
+	Host           string `json:"host"           role:"target" doc:"Alias, profile or user@host" lean:"bare"`
+	Profile        string `json:"profile"        role:"target" lean:"hide"`
+	Port           int    `json:"port"           min:"1"       max:"65535"   lean:"hide"`
+	Username       string `json:"username"       also:"user"   role:"target" lean:"hide"`
+	PrivateKeyPath string `json:"privateKeyPath" role:"target" lean:"hide"`
+	Password       string `json:"password"       role:"secret" lean:"hide"`
 }
 
 // Targeted is an input that names one host. Policy resolves and admits that host before the handler runs.

@@ -35,12 +35,17 @@ type Call struct {
 	whole *Call
 	// toModel is set if the result goes to an MCP client, and not to the command line.
 	toModel bool
+	// raw is set if the call wants nothing folded or left out, even in lean mode.
+	raw bool
+	// notesBound is set once some notes have been moved to the spool.
+	notesBound bool
 
 	// mu guards the rest.
 	mu       sync.Mutex
 	notes    []string
 	changeID string
 	cursor   string
+	outputs  []*spool.Output
 	progress Progress
 }
 
@@ -54,6 +59,42 @@ func (c *Call) Note(notes ...string) {
 			c.notes = append(c.notes, note)
 		}
 	}
+}
+
+// Advise is [Call.Note] for what is no part of this result, and would be the same each time. Lean mode says it once for
+// each host.
+func (c *Call) Advise(note string) {
+	if c.runner.settings.Lean && c.Permit != nil && c.Destination != nil && !c.runner.advice.isNew(c.Destination.Name(), note) {
+		return
+	}
+	c.Note(note)
+}
+
+// Mention returns a message of ours without its pointers to tools that are not offered.
+func (c *Call) Mention(message string) string { return c.runner.settings.Withheld.FromMessage(message) }
+
+// IfOffered returns words that point to a tool, or nothing if that tool is not offered.
+func (c *Call) IfOffered(words string) string {
+	if c.runner.settings.Withheld.areNamedIn(words) {
+		return ""
+	}
+	return words
+}
+
+// OpenOutput returns room for a command's output, which lasts until the result has been made.
+func (c *Call) OpenOutput() *spool.Output {
+	c, output := cmp.Or(c.whole, c), c.runner.spool.Open()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.outputs = append(c.outputs, output)
+	return output
+}
+
+func (c *Call) discardOutputs() {
+	for _, output := range c.outputs {
+		output.Discard()
+	}
+	c.outputs = nil
 }
 
 // Changed puts the id of the call's change into the result. A structure gets it by embedding [Change].

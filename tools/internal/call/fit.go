@@ -68,11 +68,17 @@ func (c *Call) PageLines(asked int) int {
 	return asked
 }
 
-// cut keeps both ends of text, since a failure's cause comes first and an outcome last. id holds all of it.
-func (l TextLimit) cut(text, id string) string {
-	const layout = "%s[… %d bytes left out …]\n" +
-		"%s[cut at %d of %d bytes; for the rest, call ssh_output with id %q and byte_offset %[4]d]"
-	l = l.without(layout + strings.Repeat(" ", 64) + "\n\n\n")
+// restAt returns the words that lead to the rest of a text from an offset on, which ssh_output has under id.
+func (c *Call) restAt(id string) func(offset int) string {
+	return func(offset int) string {
+		return c.IfOffered(fmt.Sprintf("; for the rest, call ssh_output with id %q and byte_offset %d", id, offset))
+	}
+}
+
+// cut keeps both ends of text, since a failure's cause comes first and an outcome last.
+func (l TextLimit) cut(text string, rest func(offset int) string) string {
+	const layout = "%s[… %d bytes left out …]\n%s[cut at %d of %d bytes%s]"
+	l = l.without(layout + rest(len(text)) + strings.Repeat(" ", 48) + "\n\n\n")
 	whole := []byte(text)
 	head, tail := spool.CutEnd(whole, l.bytes*3/4), spool.CutStart(whole, l.bytes/4)
 	if l.lines > 0 {
@@ -81,7 +87,7 @@ func (l TextLimit) cut(text, id string) string {
 		tail = []byte(strings.Join(lines[max(0, len(lines)-1-l.lines/4):], ""))
 	}
 	leftOut := len(text) - len(head) - len(tail)
-	return fmt.Sprintf(layout, EndLine(string(head)), leftOut, EndLine(string(tail)), len(head), len(text), id)
+	return fmt.Sprintf(layout, EndLine(string(head)), leftOut, EndLine(string(tail)), len(head), len(text), rest(len(head)))
 }
 
 // Room is how many bytes of JSON a tool's structure may have without its being cut.
@@ -91,5 +97,11 @@ func (c *Call) Room() int {
 	return max(c.runner.settings.MaxOutput-NoteRoom-len(JSON(c.notes)), 256)
 }
 
-// Fits reports whether a structure, with the notes so far, can be sent without being cut.
-func (c *Call) Fits(out Output) bool { return len(JSON(out)) <= c.Room() }
+// Fits reports whether a structure, with the notes so far, can be sent without being cut. In lean mode, which sends
+// none, that is asked of its text.
+func (c *Call) Fits(out Output) bool {
+	if c.runner.settings.Lean {
+		return c.TextRoom(nil).Share(out.AsText()) <= 1
+	}
+	return len(JSON(out)) <= c.Room()
+}

@@ -1,8 +1,8 @@
 package call
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -24,6 +24,17 @@ type Document string
 
 // AsText returns the document.
 func (d Document) AsText() string { return string(d) }
+
+func (Document) document() {}
+
+// AsDocument is embedded in an output that is shown as a [Document], but is [Fitted] or [Lean].
+type AsDocument struct{}
+
+func (AsDocument) document() {}
+
+// Fitted is an output that shortens itself to the call's room, before its text or its structure is taken.
+// Lean mode does not ask that of one which is [Lean].
+type Fitted interface{ Fit(c *Call, failure error) }
 
 // documentStructure is the structure of a document that needs one: for the id of a change, or see [isBareJSON].
 type documentStructure struct {
@@ -105,40 +116,58 @@ func ExitStatus(out Output) int {
 	return 0
 }
 
-// TextOf returns an output's text.
-func (c *Call) TextOf(out Output, _ error) string { return out.AsText() }
+// TextOf returns an output's text as the call's mode shows it, without notes.
+func (c *Call) TextOf(out Output, failure error) string {
+	if lean, ok := out.(Lean); ok && c.IsLean() {
+		page, none := &Page{call: c}, func() string { return "" }
+		lean.Lean(page)
+		return page.text(c.TextRoom(failure), none, none)
+	}
+	if fitted, ok := out.(Fitted); ok {
+		fitted.Fit(c, failure)
+	}
+	return out.AsText()
+}
+
+// IsLean reports whether the result is for a model's context, and the call has not asked for it raw.
+func (c *Call) IsLean() bool { return c.runner.settings.Lean && !c.raw }
 
 func (c *Call) render(out Output, failure error) Result {
 	//nolint:errorlint // Only a question that the handler returned as it is counts.
 	if asked, ok := failure.(*enforce.QuestionError); ok {
 		return Result{Question: asked}
 	}
-	limit := c.textLimit(failure)
-	result := Result{IsError: failure != nil}
+	result := Result{IsError: failure != nil, ExitStatus: ExitStatus(out)}
+	if failure != nil {
+		failure, result.ExitStatus = errors.New(c.Mention(failure.Error())), 1
+	}
+	_, isDocument := out.(interface{ document() })
+	_, isLean := out.(Lean)
+	if c.runner.settings.Lean && (!isDocument || isLean || failure != nil) {
+		result.Text = c.leanText(out, failure)
+		if c.toModel && isBareJSON(result.Text) {
+			result.Text += "\n[end]"
+		}
+		return result
+	}
+
 	var parts []string
 	if failure != nil {
-		result.ExitStatus = 1
 		parts = append(parts, "Error: "+failure.Error())
 	}
 	if out != nil {
 		parts = append(parts, c.TextOf(out, failure))
-		result.ExitStatus = cmp.Or(result.ExitStatus, ExitStatus(out))
 	}
-	body := c.ValidText([]byte(strings.Join(parts, "\n")))
-	c.boundNotes(limit)
-	notes := noteText(c.notes)
-	if c.changeID != "" {
-		notes += "\n[change_id: " + c.changeID + "]"
-	}
-
+	body, limit := c.ValidText([]byte(strings.Join(parts, "\n"))), c.textLimit(failure)
+	notes := c.footer(limit)
 	result.Text = body
-	keep := sync.OnceValue(func() string { return c.runner.spool.Keep(body) })
+	keep := sync.OnceValue(func() string { return c.Keep(body) })
 	if limit.Share(body+notes) > 1 {
-		result.Text = limit.without(notes).cut(body, keep())
+		result.Text = limit.without(notes).cut(body, c.restAt(keep()))
 	}
-	if _, isDocument := out.(Document); isDocument && failure == nil {
+	if isDocument && failure == nil {
 		result.Notes = strings.TrimPrefix(notes, "\n")
-		if c.changeID != "" || (c.toModel && isBareJSON(result.Text)) {
+		if (c.changeID != "" && !c.runner.settings.Lean) || (c.toModel && isBareJSON(result.Text)) {
 			result.Structured = c.encode(&documentStructure{Text: result.Text}, nil, keep)
 		}
 		return result
@@ -148,6 +177,38 @@ func (c *Call) render(out Output, failure error) Result {
 		result.Structured = c.encode(out, failure, keep)
 	}
 	return result
+}
+
+// leanText is the whole of a result in lean mode.
+func (c *Call) leanText(out Output, failure error) string {
+	page, limit, lead := &Page{call: c}, c.textLimit(failure), ""
+	if failure != nil {
+		lead = "Error: " + c.ValidText([]byte(failure.Error())) + "\n"
+	}
+	if limit.Share(lead) > 0.25 {
+		page.Text(lead)
+		page.Status("outcome: failed")
+		lead = ""
+	}
+	if lean, ok := out.(Lean); ok && c.IsLean() {
+		lean.Lean(page)
+	} else if out != nil {
+		page.Text(c.TextOf(out, failure))
+	}
+	notes := func() string { return EndLine(strings.TrimPrefix(c.footer(limit), "\n")) }
+	return strings.TrimRight(page.text(limit, func() string { return lead }, notes), "\n")
+}
+
+// footer is the notes and the id of the change, as they follow a result's text.
+func (c *Call) footer(limit TextLimit) string {
+	for i, note := range c.notes {
+		c.notes[i] = c.Mention(note)
+	}
+	c.boundNotes(limit)
+	if c.changeID != "" {
+		return noteText(c.notes) + "\n[change_id: " + c.changeID + "]"
+	}
+	return noteText(c.notes)
 }
 
 // encode completes a structure and makes it fit. keep stores the result's text, and returns its id.
@@ -165,7 +226,7 @@ func (c *Call) encode(out structure, failure error, keep func() string) json.Raw
 		return encoded
 	}
 	base.OutputID = keep()
-	base.Notes = append([]string{"This result is cut short. ssh_output with output_id gives all of it as text."}, base.Notes...)
+	base.Notes = append([]string{c.Mention("This result is cut short. ssh_output with output_id gives all of it as text.")}, base.Notes...)
 	shrink(reflect.ValueOf(out), limit)
 	return JSON(out)
 }
@@ -183,9 +244,11 @@ func (c *Call) boundNotes(limit TextLimit) {
 	used := 0.0
 	for i := range c.notes {
 		used += limit.Share(noteText(c.notes[i : i+1]))
-		if used > 0.25 {
+		if used > 0.25 && !c.notesBound {
+			c.notesBound = true
 			id := c.runner.spool.Keep(strings.Join(c.notes[i:], "\n") + "\n")
-			c.notes = append(c.notes[:i:i], fmt.Sprintf("%d more notes: call ssh_output with id %q.", len(c.notes)-i, id))
+			rest := c.IfOffered(fmt.Sprintf(": call ssh_output with id %q", id))
+			c.notes = append(c.notes[:i:i], fmt.Sprintf("%d more notes%s.", len(c.notes)-i, rest))
 			return
 		}
 	}

@@ -25,6 +25,10 @@ type Settings struct {
 	FilesBySFTP bool
 	// NoUndo keeps nothing of a change.
 	NoUndo bool
+	// Lean makes results text alone, and short.
+	Lean bool
+	// Withheld are the tools that no result may point to.
+	Withheld Withheld
 	// OneCall is set in a process that ends after one call.
 	OneCall bool
 	Log     *slog.Logger
@@ -37,6 +41,7 @@ type Runner struct {
 	spool    *spool.Spool
 	slots    *slots
 	held     sync.Map
+	advice   advice
 }
 
 // NewRunner returns a runner whose calls are bound by enforcer.
@@ -58,6 +63,26 @@ func (r *Runner) Close() {
 	closing.Wait()
 }
 
+// advice is what lean mode has said of each host.
+type advice struct {
+	mu    sync.Mutex
+	given map[[2]string]bool
+}
+
+// isNew reports whether note has not been given for host, and remembers that it has now.
+func (a *advice) isNew(host, note string) bool {
+	const most = 20_000
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.given == nil || len(a.given) >= most {
+		a.given = map[[2]string]bool{}
+	}
+	key := [2]string{host, note}
+	isNew := !a.given[key]
+	a.given[key] = true
+	return isNew
+}
+
 // Caller is the program that makes a call.
 type Caller struct {
 	// IsClient is set for an MCP client, and not for the command line.
@@ -76,6 +101,7 @@ func (r *Runner) Run(ctx context.Context, offer Offer, arguments json.RawMessage
 		stop := c.reportProgress(began, caller.Report)
 		defer stop()
 	}
+	defer c.discardOutputs()
 	var out Output
 	err := panics.Catch(func() (err error) {
 		out, err = c.perform(ctx, offer, arguments, caller)
@@ -122,7 +148,7 @@ func (c *Call) perform(ctx context.Context, offer Offer, arguments json.RawMessa
 		return nil, err
 	}
 	fleet, onFleet := args.FleetOf(input)
-	c.Limits, c.Pace = args.LimitsOf(input), fleet.Pace
+	c.Limits, c.Pace, c.raw = args.LimitsOf(input), fleet.Pace, args.WantsRaw(input)
 	if !tool.Urgent {
 		release, err := c.runner.slots.take(ctx, slotKey(tool, input), c.Limits.Timeout.Or(args.DefaultTimeout))
 		if err != nil {
@@ -130,7 +156,7 @@ func (c *Call) perform(ctx context.Context, offer Offer, arguments json.RawMessa
 		}
 		defer release()
 	}
-	request := enforce.Request{Tool: offer.ForPolicy(), Input: input, Note: c.Note}
+	request := enforce.Request{Tool: offer.ForPolicy(), Input: input, Note: c.Note, Advise: c.Advise}
 	if caller.Ask != nil {
 		request.Ask = func(ctx context.Context, message string) error {
 			return caller.Ask(ctx, append(JSON(input), "\x00"+tool.Name...), message)

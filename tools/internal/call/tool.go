@@ -29,6 +29,10 @@ type About struct {
 	Local bool
 	// Core puts the tool in the small set that SSH_MCP_TOOLS=core offers.
 	Core bool
+	// Extra leaves the tool out of lean mode's listing, unless SSH_MCP_TOOLS asks for it.
+	Extra bool
+	// Folds lists the argument raw in lean mode, and Quick leaves timeout out there.
+	Folds, Quick bool
 	// Urgent lets a call through while the server is full, so that stopping things always works.
 	Urgent bool
 	// EscapesLists is set for a tool that carries what no command list can see. Where a list is set, it is offered only
@@ -70,7 +74,7 @@ type Tool struct {
 // Define makes a tool. The catalogue in package tools lists it.
 func Define[In any, Out Output](spec Spec[In, Out]) *Tool {
 	t := &Tool{About: spec.About, Input: reflect.TypeFor[In]()}
-	if out := reflect.TypeFor[Out](); out.Kind() == reflect.Pointer {
+	if out := reflect.TypeFor[Out](); out.Implements(reflect.TypeFor[structure]()) {
 		t.Output = out.Elem()
 	}
 	t.handle = func(ctx context.Context, c *Call, input any) (Output, error) {

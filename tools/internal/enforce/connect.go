@@ -33,7 +33,7 @@ func (p *Permit) ConnectTo(ctx context.Context, d *Destination) (*run.Host, erro
 		host, err = p.Probe(wait, d, conn)
 	}
 	if err == nil {
-		p.request.Note(note)
+		p.request.Advise(note)
 		host, err = p.enter(wait, d, host)
 	}
 	if err == nil {

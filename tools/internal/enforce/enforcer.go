@@ -88,6 +88,8 @@ type Request struct {
 	Input any
 	// Note adds sentences to the call's result.
 	Note func(notes ...string)
+	// Advise is Note for one that every call to the host would get.
+	Advise func(note string)
 	// Ask puts a question to the user, as [Permit.Confirm] describes. It is nil where there is no way to.
 	Ask func(ctx context.Context, message string) error
 	// Blocked makes the result of a call that was refused for one of its commands. If it is nil, the tool does not show

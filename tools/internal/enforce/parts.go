@@ -9,10 +9,10 @@ import (
 )
 
 // On returns the permit of one host of the call's fleet, which works as that of a call with that host alone, but cannot
-// ask the user. Its notes go to note. The caller must [Permit.Release] it.
-func (p *Permit) On(d *Destination, note func(notes ...string)) *Permit {
+// ask the user. Its notes go to note and advise. The caller must [Permit.Release] it.
+func (p *Permit) On(d *Destination, note func(notes ...string), advise func(note string)) *Permit {
 	request := p.request
-	request.Note = note
+	request.Note, request.Advise = note, advise
 	request.Ask = func(context.Context, string) error {
 		return fmt.Errorf("%w in the middle of many hosts; call for each with host", ErrCannotAsk)
 	}

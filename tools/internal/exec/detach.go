@@ -8,7 +8,6 @@ import (
 
 	"ssh-mcp/openssh/job"
 	"ssh-mcp/openssh/run"
-	"ssh-mcp/openssh/spool"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/call"
 )
@@ -45,7 +44,7 @@ func startJob(
 	}
 	entry.record(run.Result{Outcome: outcomeStarted})
 	if in.Timeout != 0 {
-		c.Note("timeout does not apply to a job. ssh_job_kill stops it.")
+		c.Advise("timeout does not apply to a job. ssh_job_kill stops it.")
 	}
 	if in.Wait > 0 {
 		awaitJob(ctx, c, host, in.Wait.Or(0), result)
@@ -72,8 +71,6 @@ func awaitJob(ctx context.Context, c *call.Call, host *run.Host, wait time.Durat
 	if skipped := sight.Size - int64(len(sight.Data)); skipped > 0 {
 		c.Note(fmt.Sprintf("The first %d bytes of its output are left out; ssh_job_output reads them.", skipped))
 	}
-	output := c.Spool().Open()
-	defer output.Discard()
-	_, _ = output.Stdout.Write(sight.Data)
-	result.fit(c, []*spool.Output{output}, nil)
+	result.outputs = append(result.outputs, c.OpenOutput())
+	_, _ = result.outputs[0].Stdout.Write(sight.Data)
 }

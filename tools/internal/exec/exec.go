@@ -15,7 +15,7 @@ import (
 // Tool is ssh_exec.
 var Tool = call.Define(call.Spec[execInput, *execResult]{
 	About: call.About{
-		Name: "ssh_exec", Title: "Run commands", Effect: call.Destroys, Core: true,
+		Name: "ssh_exec", Title: "Run commands", Effect: call.Destroys, Folds: true, Core: true,
 		Description: "Run a shell command on a host, as `ssh host command` would. It can change anything. " +
 			"Past timeout (30 s) its processes are stopped, so use detach for long work. For files, logs and health, prefer those tools.",
 	},
@@ -25,12 +25,12 @@ var Tool = call.Define(call.Spec[execInput, *execResult]{
 type execInput struct {
 	args.Work
 	args.Many
-	Command     string            `json:"command"  role:"command"`
-	Commands    []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell"`
-	StopOnError bool              `json:"stop_on_error" doc:"Else a non-zero exit does not stop the rest"`
+	Command     string            `json:"command"  role:"command" lean:"required"`
+	Commands    []string          `json:"commands" role:"command" max:"1000" doc:"In order, each in a new shell" lean:"hide"`
+	StopOnError bool              `json:"stop_on_error" doc:"Else a non-zero exit does not stop the rest" lean:"hide"`
 	Env         map[string]string `json:"env"      role:"env" doc:"Variables for the whole line; keep secrets here, not in command"`
-	Cwd         string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs"`
-	Stdin       string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default"`
+	Cwd         string            `json:"cwd"      role:"dir" doc:"If it cannot be entered, nothing runs" lean:"bare"`
+	Stdin       string            `json:"stdin"    role:"stdin" doc:"All of the input; empty by default" lean:"bare"`
 	Shell       string            `json:"shell"    role:"shell"   doc:"In place of the login shell: sh, bash, bash -l"`
 	TTY         bool              `json:"tty" doc:"For programs that insist on a terminal; merges stderr into stdout"`
 	Detach      bool              `json:"detach"   doc:"Start a job that outlives the call, and return job_id"`
@@ -100,18 +100,12 @@ func execute(ctx context.Context, c *call.Call, in *execInput) (*execResult, err
 	if in.Detach {
 		return startJob(ctx, c, host, in, result)
 	}
-	var outputs []*spool.Output
-	defer func() {
-		for _, output := range outputs {
-			output.Discard()
-		}
-	}()
 	for i := range result.Commands {
 		if len(result.Commands) > 1 {
 			c.Advance(int64(i), int64(len(result.Commands)), fmt.Sprintf("command %d of %d", i+1, len(result.Commands)))
 		}
-		outputs = append(outputs, c.Spool().Open())
-		if err = runCommand(ctx, c, host, in, &result.Commands[i], outputs[i]); err != nil {
+		result.outputs = append(result.outputs, c.OpenOutput())
+		if err = runCommand(ctx, c, host, in, &result.Commands[i], result.outputs[i]); err != nil {
 			break
 		}
 		if left := len(result.Commands) - i - 1; in.StopOnError && left > 0 && *result.Commands[i].ExitCode != 0 {
@@ -120,9 +114,8 @@ func execute(ctx context.Context, c *call.Call, in *execInput) (*execResult, err
 		}
 	}
 	if err != nil && len(result.Commands) > 1 {
-		err = fmt.Errorf("command %d of %d: %w", len(outputs), len(result.Commands), err)
+		err = fmt.Errorf("command %d of %d: %w", len(result.outputs), len(result.Commands), err)
 	}
-	result.fit(c, outputs, err)
 	return result, err
 }
 
@@ -146,7 +139,7 @@ func runCommand(
 			"after that the process's next write kills it. Use detach for work that should go on.", entry.OutputID))
 	}
 	if ran.Outcome == run.Exited && ran.ExitCode == 127 && in.Shell == "" && host.Way != run.Verbatim {
-		c.Note(`Exit code 127 means that a program was not found. If it is there in a terminal, a login profile puts it on PATH: try shell: "bash -l".`)
+		c.Advise(`Exit code 127 means that a program was not found. If it is there in a terminal, a login profile puts it on PATH: try shell: "bash -l".`)
 	}
 	return err
 }

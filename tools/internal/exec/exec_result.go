@@ -33,6 +33,8 @@ type execResult struct {
 	call.Record
 	// fittedText shows less of the output than Commands do, if the text has less room than the structure.
 	fittedText string
+	// outputs has one for each command that was tried.
+	outputs []*spool.Output
 }
 
 type commandResult struct {
@@ -89,9 +91,13 @@ func (r *commandResult) record(ran run.Result) {
 	}
 }
 
-// fit fills in as much of each output as the result has room for. Short streams stay whole, and
+// Fit fills in as much of each output as the result has room for. Short streams stay whole, and
 // the long ones share the rest equally.
-func (r *execResult) fit(c *call.Call, outputs []*spool.Output, failure error) {
+func (r *execResult) Fit(c *call.Call, failure error) {
+	outputs := r.outputs
+	if outputs == nil {
+		return
+	}
 	var sizes []int64
 	for i, output := range outputs {
 		sizes = append(sizes, output.Stdout.Size(), output.Stderr.Size())
@@ -147,12 +153,15 @@ func (r *execResult) show(c *call.Call, entry *commandResult, output *spool.Outp
 		}
 		entry.OutputID = output.Keep()
 		*entry.ClippedBytes += omitted
-		r.Legend = call.Legend{"commands[].clipped_bytes": "bytes left out between the start and the end of the output; ssh_output reads them by output_id"}
+		r.Legend = call.Legend{
+			"commands[].clipped_bytes": c.Mention("bytes left out between the start and the end of the output; ssh_output reads them by output_id"),
+		}
 		if loss := stream.Loss(); loss != "" {
 			entry.Truncated = true
 			c.Note(fmt.Sprintf("Of %s in %s, %s.", name, entry.OutputID, loss))
 		}
-		seam := fmt.Sprintf("── clipped %d bytes: ssh_output id=%s stream=%s byte_offset=%d ──\n", omitted, entry.OutputID, name, len(head))
+		rest := c.IfOffered(fmt.Sprintf(": ssh_output id=%s stream=%s byte_offset=%d", entry.OutputID, name, len(head)))
+		seam := fmt.Sprintf("── clipped %d bytes%s ──\n", omitted, rest)
 		return new(call.EndLine(c.ValidText(head)) + seam + c.ValidText(tail))
 	}
 	entry.Stdout, entry.Stderr = clip("stdout", output.Stdout), clip("stderr", output.Stderr)
@@ -165,11 +174,7 @@ func (r *execResult) AsText() string {
 	var text strings.Builder
 	for i, entry := range r.Commands {
 		if len(r.Commands) > 1 {
-			first, _, more := strings.Cut(entry.Command, "\n")
-			if more {
-				first += " …"
-			}
-			fmt.Fprintf(&text, "[%d/%d] %.200s\n", i+1, len(r.Commands), first)
+			text.WriteString(r.heading(i))
 		}
 		text.WriteString(entry.AsText())
 	}
@@ -177,6 +182,41 @@ func (r *execResult) AsText() string {
 		text.WriteString("[job_id: " + *r.JobID + "]\n")
 	}
 	return text.String()
+}
+
+func (r *execResult) heading(i int) string {
+	first, _, more := strings.Cut(r.Commands[i].Command, "\n")
+	if more {
+		first += " …"
+	}
+	return fmt.Sprintf("[%d/%d] %.200s\n", i+1, len(r.Commands), first)
+}
+
+// Lean implements [call.Lean]. Of several commands, the page's outcome is that of the last one that failed.
+func (r *execResult) Lean(p *call.Page) {
+	decisive := r.Commands[0]
+	for i, entry := range r.Commands {
+		failed := entry.Outcome != run.Exited || *entry.ExitCode != 0
+		if len(r.Commands) > 1 {
+			p.Text(r.heading(i))
+		}
+		if i < len(r.outputs) {
+			p.Streams(r.outputs[i])
+		}
+		if entry.Warning != nil {
+			p.Text("[warning: " + *entry.Warning + "]")
+		}
+		if failed && len(r.Commands) > 1 {
+			p.Text(call.Ending(entry.Outcome, entry.ExitCode, entry.Signal))
+		}
+		if failed && (entry.Outcome != run.NotRun || i == 0) {
+			decisive = entry
+		}
+	}
+	p.Ending(decisive.Outcome, decisive.ExitCode, decisive.Signal)
+	if r.JobID != nil {
+		p.ID("job_id: " + *r.JobID)
+	}
 }
 
 func (r commandResult) AsText() string {
@@ -219,7 +259,7 @@ func (r *execResult) Brief(c *call.Call, failure error) fanout.Brief {
 	if r.JobID != nil && brief.Outcome != "" {
 		brief.JobID = *r.JobID
 	}
-	if r.JobID = nil; r.Commands[0].Stdout != nil {
+	if r.JobID = nil; r.outputs != nil {
 		brief.Text = c.TextOf(r, failure)
 	}
 	return brief

@@ -13,7 +13,7 @@ import (
 // MultiTool is ssh_multi_exec.
 var MultiTool = call.Define(call.Spec[multiExecInput, *fanout.Result]{
 	About: call.About{
-		Name: "ssh_multi_exec", Title: "Run a command on many hosts", Effect: call.Destroys,
+		Name: "ssh_multi_exec", Title: "Run a command on many hosts", Effect: call.Destroys, Folds: true, Extra: true,
 		Description: "Run one shell command on many hosts at once; it can change anything. Equal results are grouped, outliers first. timeout is per host.",
 	},
 	Handle: executeOnFleet,
@@ -26,13 +26,14 @@ type multiExecInput struct {
 	Cwd     string            `json:"cwd"     role:"dir"`
 	args.Limits
 	args.Where
+	args.View
 	Concurrency int `json:"concurrency"  min:"1" max:"1000" doc:"32; with max_failures, 1 and then more as hosts succeed"`
 	MaxFailures int `json:"max_failures" min:"1" doc:"Start no more hosts after this many have failed"`
 
-	Port           int    `json:"port"           min:"1"     max:"65535"`
-	Username       string `json:"username"       also:"user" role:"target"`
-	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
-	Password       string `json:"password"       role:"secret"`
+	Port           int    `json:"port"           min:"1"     max:"65535" lean:"hide"`
+	Username       string `json:"username"       also:"user" role:"target" lean:"hide"`
+	PrivateKeyPath string `json:"privateKeyPath" role:"target" lean:"hide"`
+	Password       string `json:"password"       role:"secret" lean:"hide"`
 }
 
 // Fleet implements [args.OnFleet].

@@ -29,6 +29,7 @@ type Result struct {
 	fittedText string
 	// ofAnswers is set if the entries have a handler's text, and no command's streams.
 	ofAnswers bool
+	isLean    bool
 }
 
 // Answers is the [Result] of a tool's handler on many hosts. No schema declares it, since each tool's would grow by it.
@@ -128,10 +129,10 @@ func (t *Tally) failure() error {
 func (t *Tally) fill(result *Result, failure error) {
 	c, groups := t.call, t.ordered()
 	result.Total, result.Succeeded, result.Failed, result.Skipped = len(t.hosts), t.succeeded, t.failed, t.skipped
-	result.audited = t.audited()
+	result.audited, result.isLean = t.audited(), c.IsLean()
 	notes := t.hostNotes()
 	c.Note(notes[:min(len(notes), maxHostNotes)]...)
-	whole := t.fit(result, groups, func() bool { return len(call.JSON(result)) <= c.Room()-call.NoteRoom })
+	whole := t.fit(result, groups, func() bool { return c.Settings().Lean || len(call.JSON(result)) <= c.Room()-call.NoteRoom })
 	if room := c.TextRoom(failure); room.Share(result.AsText()) > 1 {
 		shorter := *result
 		t.fit(&shorter, groups, func() bool { return room.Share(shorter.AsText()) <= 1 })
@@ -140,6 +141,8 @@ func (t *Tally) fill(result *Result, failure error) {
 	if !whole || len(notes) > maxHostNotes {
 		result.OutputID = t.report.Keep()
 		c.Note(fmt.Sprintf(`Not everything fits here. ssh_output id %q has each host's output, result and notes as "host: line"; grep "^host: " picks one.`, result.OutputID))
+	} else if slices.ContainsFunc(groups, func(g *group) bool { return g.stdout.Folded || g.stderr.Folded }) {
+		result.OutputID = t.report.Keep()
 	}
 }
 
@@ -193,9 +196,9 @@ func (t *Tally) show(result *Result, groups []*group, fit extent) (whole bool) {
 		shown = append(slices.Clone(shown[:fit.groups-1]), last)
 	}
 	whole = true
-	clip := func(e excerpt) string {
-		whole = whole && e.size <= int64(min(fit.bytes, len(e.head)))
-		return t.call.ValidText([]byte(call.ClipText(e.head, e.tail, e.size, fit.bytes, "see output_id")))
+	clip := func(e call.Excerpt) string {
+		whole = whole && e.Fits(fit.bytes)
+		return t.call.ValidText([]byte(e.Clip(fit.bytes, "see output_id")))
 	}
 	result.Results, result.OmittedHosts = nil, result.Total
 	for _, g := range shown {

@@ -57,20 +57,6 @@ func (d *digestedStream) Write(p []byte) (int, error) {
 	return d.stream.Write(p)
 }
 
-// excerpt is the two ends of an output. If it is short, head is all of it.
-type excerpt struct {
-	head, tail string
-	size       int64
-}
-
-func (d *digestedStream) excerpt(budget int) excerpt {
-	head, tail, omitted := d.stream.Clip(budget)
-	if omitted == 0 {
-		tail = head
-	}
-	return excerpt{string(head), string(tail), d.stream.Size()}
-}
-
 // verdict is all that must be equal for hosts to share an entry.
 type verdict struct {
 	outcome                        run.Outcome
@@ -94,7 +80,7 @@ func (v *visit) verdict() verdict {
 type group struct {
 	verdict
 	members        []int
-	stdout, stderr excerpt
+	stdout, stderr call.Excerpt
 }
 
 // Tally gathers visits as they end, in memory that does not grow with their output.
@@ -193,7 +179,11 @@ func (t *Tally) file(v *visit) verdict {
 	if g == nil {
 		// The more groups there are, the less of each can be shown.
 		budget := max(leastExcerpt, 4*t.call.Settings().MaxOutput/(len(t.groups)+1))
-		g = &group{verdict: ended, stdout: v.stdout.excerpt(budget), stderr: v.stderr.excerpt(budget)}
+		excerpt := t.call.Excerpt
+		if v.answer != nil {
+			excerpt = call.ExactExcerpt
+		}
+		g = &group{verdict: ended, stdout: excerpt(v.output.Stdout, budget), stderr: excerpt(v.output.Stderr, budget)}
 		t.groups[shared] = g
 	} else {
 		g.verdict = shared

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ssh-mcp/openssh/run"
 	"ssh-mcp/tools/internal/call"
 )
 
@@ -16,12 +17,13 @@ func (r *Result) AsText() string {
 		return r.fittedText
 	}
 	var text strings.Builder
-	if !r.ofAnswers {
+	plain := !r.ofAnswers && !r.isLean
+	if plain {
 		fmt.Fprintf(&text, "%d of %d hosts succeeded.\n", r.Succeeded, r.Total)
 	}
 	inBlocks := false
 	for _, entry := range r.Results {
-		if !r.ofAnswers {
+		if plain {
 			text.WriteString("\n== " + entry.title(strings.Join(entry.Hosts, ", ")) + " ==\n" + entry.streams() + entry.ending())
 			continue
 		}
@@ -37,6 +39,12 @@ func (r *Result) AsText() string {
 		fmt.Fprintf(&text, "\n%d more hosts are not shown.\n", r.OmittedHosts)
 	}
 	return text.String()
+}
+
+// Lean implements [call.Lean]. The outputs were folded as they came.
+func (r *Result) Lean(p *call.Page) {
+	p.Text(r.AsText())
+	p.WholeAt(r.OutputID)
 }
 
 // Indent moves text to the right, so that it can stand below a host's line.
@@ -62,8 +70,13 @@ func (e Entry) streams() string {
 	return call.EndLine(*e.Stdout) + "[stderr]\n" + call.EndLine(*e.Stderr)
 }
 
-// answer is the text of a handler's entry, behind its outcome and error if it has any.
+// answer is an entry's text with its outcome and its error, unless it is a plain success.
 func (e Entry) answer() string {
+	if e.Stdout != nil && e.Outcome == run.Exited && *e.ExitCode == 0 && e.streams() != "" {
+		return e.streams()
+	} else if e.Stdout != nil {
+		return e.streams() + e.ending()
+	}
 	lead := string(e.Outcome)
 	if e.JobID != "" {
 		lead += ", job_id " + e.JobID

@@ -20,7 +20,7 @@ import (
 // EditFileTool is ssh_edit_file.
 var EditFileTool = call.Define(call.Spec[editFileInput, call.Document]{
 	About: call.About{
-		Name: "ssh_edit_file", Title: "Edit a remote file", Effect: call.Destroys, Core: true,
+		Name: "ssh_edit_file", Title: "Edit a remote file", Effect: call.Destroys, Quick: true, Core: true,
 		Description: "Replace exact text in a remote file, atomically, and return the diff. old_string must occur once, unless replace_all.",
 	},
 	Handle: editFile, OnHosts: fanout.Each(editFile),
@@ -41,8 +41,8 @@ type editFileInput struct {
 	Path string `json:"path" role:"remote-path" required:"true"`
 	replacement
 	Edits    []replacement `json:"edits" max:"1000" doc:"In order, all or none"`
-	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
-	InPlace  bool          `json:"in_place" doc:"Where a rename is refused"`
+	DryRun   bool          `json:"dry_run" doc:"Only show the diff" lean:"bare"`
+	InPlace  bool          `json:"in_place" doc:"Where a rename is refused" lean:"hide"`
 	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file: visudo -cf %s"`
 	undoable
 }

@@ -19,7 +19,7 @@ import (
 // StatTool is ssh_stat.
 var StatTool = call.Define(call.Spec[statInput, *statResult]{
 	About: call.About{
-		Name: "ssh_stat", Title: "Describe a remote file", Effect: call.Reads,
+		Name: "ssh_stat", Title: "Describe a remote file", Effect: call.Reads, Quick: true, Extra: true,
 		Description: "Type, size, mode, owner and times of a remote path. A link is not followed.",
 	},
 	Handle: statFile, OnHosts: fanout.Each(statFile),
@@ -28,7 +28,7 @@ var StatTool = call.Define(call.Spec[statInput, *statResult]{
 // MkdirTool is ssh_mkdir.
 var MkdirTool = call.Define(call.Spec[mkdirInput, call.Document]{
 	About: call.About{
-		Name: "ssh_mkdir", Title: "Make a remote directory", Effect: call.Writes, Idempotent: true,
+		Name: "ssh_mkdir", Title: "Make a remote directory", Effect: call.Writes, Quick: true, Extra: true, Idempotent: true,
 		Description: "Make a remote directory; with recursive, as mkdir -p.",
 	},
 	Handle: makeDirectory,
@@ -37,7 +37,7 @@ var MkdirTool = call.Define(call.Spec[mkdirInput, call.Document]{
 // DeleteTool is ssh_delete.
 var DeleteTool = call.Define(call.Spec[deleteInput, call.Document]{
 	About: call.About{
-		Name: "ssh_delete", Title: "Delete a remote file", Effect: call.Destroys, Idempotent: true,
+		Name: "ssh_delete", Title: "Delete a remote file", Effect: call.Destroys, Quick: true, Idempotent: true,
 		Description: "Delete a remote file, a link itself or an empty directory. Never recursive.",
 	},
 	Handle: deleteFile, OnHosts: fanout.Each(deleteFile),
@@ -144,7 +144,9 @@ func (r *statResult) AsText() string {
 }
 
 // Brief leaves out the times and the numbers of the owner, which differ between hosts that hold the same file.
-func (r *statResult) Brief(*call.Call, error) fanout.Brief {
+func (r *statResult) Brief(*call.Call, error) fanout.Brief { return fanout.Brief{Text: r.summary()} }
+
+func (r *statResult) summary() string {
 	text := fmt.Sprintf("%s %s %s:%s, %s", r.Type, r.Mode, r.Owner, r.Group, counted(r.Size, "byte"))
 	if r.Target != nil {
 		text += ", to " + files.Shown(*r.Target)
@@ -152,7 +154,7 @@ func (r *statResult) Brief(*call.Call, error) fanout.Brief {
 	if r.SHA256 != "" {
 		text += ", sha256 " + r.SHA256
 	}
-	return fanout.Brief{Text: text}
+	return text
 }
 
 func statFile(ctx context.Context, c *call.Call, in *statInput) (*statResult, error) {

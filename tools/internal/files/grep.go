@@ -93,7 +93,7 @@ func grep(ctx context.Context, c *call.Call, in *grepInput) (*grepResult, error)
 		c.Note(`\| matches the sign itself. For "or", write | alone.`)
 	}
 	if result.Matches == 0 && !in.NoIgnore && found.Engine != "" {
-		c.Note("no_ignore also searches what .gitignore names.")
+		c.Advise("no_ignore also searches what .gitignore names.")
 	}
 	return result, nil
 }

@@ -9,7 +9,7 @@ import (
 
 // undoable is embedded in the input of a tool whose change ssh_undo can take back.
 type undoable struct {
-	Undo *bool `json:"undo" doc:"false keeps no copy"`
+	Undo *bool `json:"undo" doc:"false keeps no copy" lean:"hide"`
 }
 
 // keeper returns nil if the call or the operator wants nothing kept.

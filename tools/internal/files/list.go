@@ -18,7 +18,7 @@ import (
 // LsTool is ssh_ls.
 var LsTool = call.Define(call.Spec[lsInput, *lsResult]{
 	About: call.About{
-		Name: "ssh_ls", OtherName: "ssh_file_list", Title: "List a remote directory", Effect: call.Reads,
+		Name: "ssh_ls", OtherName: "ssh_file_list", Title: "List a remote directory", Effect: call.Reads, Quick: true,
 		Description: "List a remote directory with types, sizes, modes, owners and times.",
 	},
 	Handle: listDirectory, OnHosts: fanout.Each(listDirectory),
@@ -31,7 +31,7 @@ type lsInput struct {
 	pathInput
 	args.Many
 	Pattern   string `json:"pattern" role:"text" doc:"Name glob"`
-	Recursive bool   `json:"recursive" doc:"All levels"`
+	Recursive bool   `json:"recursive" doc:"All levels" lean:"bare"`
 }
 
 // walked is what both tools say of a walk.

@@ -19,7 +19,7 @@ import (
 // ReadFileTool is ssh_read_file.
 var ReadFileTool = call.Define(call.Spec[readFileInput, call.Document]{
 	About: call.About{
-		Name: "ssh_read_file", OtherName: "ssh_file_read", Title: "Read a remote file", Effect: call.Reads, Core: true,
+		Name: "ssh_read_file", OtherName: "ssh_file_read", Title: "Read a remote file", Effect: call.Reads, Quick: true, Core: true,
 		Description: "Read a remote file, or several. A long one comes in pages. For a log's end, use ssh_tail.",
 	},
 	Handle: readFiles, OnHosts: fanout.Each(readFiles),
@@ -132,7 +132,7 @@ func showPages(c *call.Call, in *readFileInput, paths []string, pages []files.Pa
 
 // showPage returns as much of a page as was asked for and fits, and a sentence on what is left.
 func showPage(c *call.Call, in *readFileInput, page files.Page, room int) (text, rest string) {
-	shown := call.FirstLines(page.Data, in.Limit)
+	shown := call.FirstLines(page.Data, c.PageLines(in.Limit))
 	if in.Length > 0 {
 		shown = shown[:min(len(shown), in.Length)]
 	}

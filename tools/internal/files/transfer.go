@@ -42,8 +42,8 @@ var DownloadTool = call.Define(call.Spec[downloadInput, *transferResult]{
 type transferInput struct {
 	args.Work
 	RemotePath string   `json:"remote_path" role:"remote-path" required:"true"`
-	Verify     bool     `json:"verify" default:"true"`
-	Recursive  *bool    `json:"recursive" doc:"Detected"`
+	Verify     bool     `json:"verify" default:"true" lean:"hide"`
+	Recursive  *bool    `json:"recursive" doc:"Detected" lean:"hide"`
 	Overwrite  bool     `json:"overwrite" default:"true" doc:"false refuses a destination that exists"`
 	Delete     bool     `json:"delete" doc:"Remove what the source lacks"`
 	Exclude    []string `json:"exclude" role:"text" doc:"As in .gitignore"`
@@ -57,9 +57,9 @@ type uploadInput struct {
 	transferInput
 	args.Many
 	LocalPath string `json:"local_path" role:"local-read" required:"true"`
-	Mode      string `json:"mode" role:"text" doc:"644 or u+x"`
-	Owner     string `json:"owner" role:"text" doc:"user or user:group"`
-	InPlace   bool   `json:"in_place" doc:"Where a rename is refused"`
+	Mode      string `json:"mode" role:"text" doc:"644 or u+x" lean:"bare"`
+	Owner     string `json:"owner" role:"text" doc:"user or user:group" lean:"bare"`
+	InPlace   bool   `json:"in_place" doc:"Where a rename is refused" lean:"hide"`
 }
 
 type downloadInput struct {

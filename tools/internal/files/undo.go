@@ -17,7 +17,7 @@ import (
 // UndoTool is ssh_undo.
 var UndoTool = call.Define(call.Spec[undoInput, *undoResult]{
 	About: call.About{
-		Name: "ssh_undo", Title: "Undo a change", Effect: call.Destroys, Core: true,
+		Name: "ssh_undo", Title: "Undo a change", Effect: call.Destroys, Quick: true, Core: true,
 		Description: "Take back a change by its change_id, as the user who made it. With no id, list recent changes.",
 	},
 	Handle: undoChange, OnHosts: undoOnHosts,

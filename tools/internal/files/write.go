@@ -26,7 +26,7 @@ import (
 // WriteFileTool is ssh_write_file.
 var WriteFileTool = call.Define(call.Spec[writeFileInput, *writeResult]{
 	About: call.About{
-		Name: "ssh_write_file", OtherName: "ssh_file_write", Title: "Write a remote file", Effect: call.Destroys, Core: true, Ignored: []string{"atomic"},
+		Name: "ssh_write_file", OtherName: "ssh_file_write", Title: "Write a remote file", Effect: call.Destroys, Quick: true, Core: true, Ignored: []string{"atomic"},
 		Description: "Create or replace a remote file atomically, keeping its mode and owner. To change a part, use ssh_edit_file.",
 	},
 	Handle: writeFiles, OnHosts: fanout.Each(writeFiles),
@@ -37,20 +37,20 @@ type writeOptions struct {
 	Mode           string `json:"mode" role:"text" doc:"644 or u+x"`
 	Owner          string `json:"owner" role:"text" doc:"user or user:group"`
 	Binary         bool   `json:"binary" doc:"content is base64"`
-	Verify         *bool  `json:"verify"`
-	Append         bool   `json:"append" doc:"Add to the end"`
-	InPlace        bool   `json:"in_place" doc:"Where a rename is refused"`
+	Verify         *bool  `json:"verify" lean:"hide"`
+	Append         bool   `json:"append" doc:"Add to the end" lean:"bare"`
+	InPlace        bool   `json:"in_place" doc:"Where a rename is refused" lean:"hide"`
 	ExpectedSHA256 string `json:"expected_sha256" role:"text" doc:"Write only if the file now has this sum"`
 }
 
 type writeFileInput struct {
 	args.Work
 	args.Many
-	Path    string  `json:"path" role:"remote-path"`
-	Content *string `json:"content" role:"content"`
+	Path    string  `json:"path" role:"remote-path" lean:"required"`
+	Content *string `json:"content" role:"content" lean:"required"`
 	writeOptions
-	Files    []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above"`
-	DryRun   bool          `json:"dry_run" doc:"Only show the diff"`
+	Files    []fileToWrite `json:"files" max:"1000" doc:"Several, each with the arguments above" lean:"hide"`
+	DryRun   bool          `json:"dry_run" doc:"Only show the diff" lean:"bare"`
 	Validate string        `json:"validate" role:"command" doc:"Must pass first; %s is the new file"`
 	undoable
 }

@@ -15,7 +15,7 @@ import (
 // AuditBaselineTool is ssh_audit_baseline.
 var AuditBaselineTool = call.Define(call.Spec[baselineInput, *baselineResult]{
 	About: call.About{
-		Name: "ssh_audit_baseline", Title: "Audit a host", Effect: call.Reads,
+		Name: "ssh_audit_baseline", Title: "Audit a host", Effect: call.Reads, Folds: true, Extra: true,
 		Description: "Review a host's posture, red flags first. The ssh and firewall parts need sudo. For a live problem, use ssh_snapshot.",
 	},
 	Handle: auditBaseline, OnHosts: fanout.Each(auditBaseline),

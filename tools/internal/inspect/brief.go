@@ -41,6 +41,10 @@ func vitals(load *string, memory *inspect.Memory, disks []inspect.Filesystem) (f
 
 // Brief implements [fanout.Briefed].
 func (r *snapshotResult) Brief(c *call.Call, _ error) fanout.Brief {
+	return brief(c, r.figures(), r.Attention, r.Gaps)
+}
+
+func (r *snapshotResult) figures() []string {
 	figures := vitals(r.Load, r.Memory, r.Disks)
 	if r.Uptime != "" {
 		figures = append(figures, "up "+r.Uptime)
@@ -48,16 +52,20 @@ func (r *snapshotResult) Brief(c *call.Call, _ error) fanout.Brief {
 	if r.RecentErrors != nil && *r.RecentErrors > 0 {
 		figures = append(figures, fmt.Sprintf("%d recent errors", *r.RecentErrors))
 	}
-	return brief(c, figures, r.Attention, r.Gaps)
+	return figures
 }
 
 // Brief implements [fanout.Briefed].
 func (r *baselineResult) Brief(c *call.Call, _ error) fanout.Brief {
+	return brief(c, r.figures(), r.RedFlags.Findings, r.Gaps)
+}
+
+func (r *baselineResult) figures() []string {
 	figures := vitals(r.Load, r.Memory, r.Disk)
 	if r.Updates != nil {
 		figures = append(figures, fmt.Sprintf("%d updates", r.Updates.Upgradable))
 	}
-	return brief(c, append(figures, r.RedFlags.OK...), r.RedFlags.Findings, r.Gaps)
+	return append(figures, r.RedFlags.OK...)
 }
 
 // Brief implements [fanout.Briefed].

@@ -70,7 +70,7 @@ func breakDownDisk(ctx context.Context, c *call.Call, in *diskInput) (*diskResul
 	}
 	adviseOnGaps(c, host, usage.Gaps)
 	if host.UID > 0 && !in.Sudo {
-		c.Note("Without sudo, only what this user can read was counted, and only its processes were searched for deleted files.")
+		c.Advise("Without sudo, only what this user can read was counted, and only its processes were searched for deleted files.")
 	}
 	return &diskResult{Usage: usage}, nil
 }

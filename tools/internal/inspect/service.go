@@ -17,7 +17,7 @@ import (
 // ServiceStatusTool is ssh_service_status.
 var ServiceStatusTool = call.Define(call.Spec[serviceInput, *serviceResult]{
 	About: call.About{
-		Name: "ssh_service_status", Title: "Check a service", Effect: call.Reads,
+		Name: "ssh_service_status", Title: "Check a service", Effect: call.Reads, Quick: true, Folds: true,
 		Description: "State of one systemd unit, why it failed, its restarts and the end of its journal.",
 	},
 	Handle: checkService, OnHosts: fanout.Each(checkService),
@@ -61,14 +61,18 @@ func checkService(ctx context.Context, c *call.Call, in *serviceInput) (*service
 	adviseOnGaps(c, host, service.Gaps)
 	result := &serviceResult{Service: service}
 	call.Explain(&result.Legend, "outcome", service.Outcome, serviceOutcomes())
-	if service.RecentLog != nil && !c.Fits(result) {
-		result.OutputID = c.Keep(*service.RecentLog + "\n")
-		c.Note(fmt.Sprintf("Only the newest lines of the journal fit. ssh_output with id %q has all that were read.", result.OutputID))
-		for log := service.RecentLog; *log != "" && !c.Fits(result); {
+	return result, nil
+}
+
+// Fit implements [call.Fitted].
+func (r *serviceResult) Fit(c *call.Call, _ error) {
+	if r.RecentLog != nil && !c.Fits(r) {
+		r.OutputID = c.Keep(*r.RecentLog + "\n")
+		c.Note(fmt.Sprintf("Only the newest lines of the journal fit. ssh_output with id %q has all that were read.", r.OutputID))
+		for log := r.RecentLog; *log != "" && !c.Fits(r); {
 			_, *log, _ = strings.Cut((*log)[len(*log)/10:], "\n")
 		}
 	}
-	return result, nil
 }
 
 func (r *serviceResult) state() string {
@@ -79,11 +83,7 @@ func (r *serviceResult) state() string {
 	return known(r.ActiveState) + " (" + known(r.SubState) + ")"
 }
 
-func (r *serviceResult) AsText() string {
-	var t healthText
-	t.line("%s: %s", r.Unit, r.state())
-	t.lead(r.Attention, r.Gaps)
-	var facts []string
+func (r *serviceResult) facts() (facts []string) {
 	for _, fact := range []struct {
 		label string
 		value *string
@@ -95,6 +95,14 @@ func (r *serviceResult) AsText() string {
 	if r.PID != nil {
 		facts = append(facts, fmt.Sprint("pid ", *r.PID))
 	}
+	return facts
+}
+
+func (r *serviceResult) AsText() string {
+	var t healthText
+	t.line("%s: %s", r.Unit, r.state())
+	t.lead(r.Attention, r.Gaps)
+	facts := r.facts()
 	t.list("Unit", facts, len(facts))
 	t.block("systemctl status", r.StatusHead)
 	if r.RecentLog != nil {

@@ -15,7 +15,7 @@ import (
 // SnapshotTool is ssh_snapshot.
 var SnapshotTool = call.Define(call.Spec[snapshotInput, *snapshotResult]{
 	About: call.About{
-		Name: "ssh_snapshot", Title: "See how a host is doing", Effect: call.Reads,
+		Name: "ssh_snapshot", Title: "See how a host is doing", Effect: call.Reads, Quick: true, Folds: true,
 		Description: "Start here when something is wrong: load, CPU, memory, disks, top processes, failed units, containers, ports and recent errors in one call.",
 	},
 	Handle: takeSnapshot, OnHosts: fanout.Each(takeSnapshot),
@@ -53,12 +53,7 @@ func (r *snapshotResult) AsText() string {
 	}
 	t.memory(r.Memory)
 	t.disks(r.Disks, 8)
-	t.list("Busiest", worded(r.TopCPU, func(p inspect.Process) string {
-		return fmt.Sprintf("%s %d%% (pid %d, %s)", p.Name, p.CPUPct, p.PID, p.User)
-	}), 5)
-	t.list("Largest", worded(r.TopMemory, func(p inspect.Process) string {
-		return fmt.Sprintf("%s %s (pid %d, %s)", p.Name, p.Memory, p.PID, p.User)
-	}), 5)
+	r.processes(&t, 5)
 	counted := func(title string, items []string, most int) {
 		t.line("%s (%d): %s", title, len(items), cmp.Or(inspect.Some(items, most), "none"))
 	}
@@ -79,6 +74,15 @@ func (r *snapshotResult) AsText() string {
 		}
 	}
 	return t.String()
+}
+
+func (r *snapshotResult) processes(t *healthText, most int) {
+	t.list("Busiest", worded(r.TopCPU, func(p inspect.Process) string {
+		return fmt.Sprintf("%s %d%% (pid %d, %s)", p.Name, p.CPUPct, p.PID, p.User)
+	}), most)
+	t.list("Largest", worded(r.TopMemory, func(p inspect.Process) string {
+		return fmt.Sprintf("%s %s (pid %d, %s)", p.Name, p.Memory, p.PID, p.User)
+	}), most)
 }
 
 func wordPort(p inspect.Port) string {

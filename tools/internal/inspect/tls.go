@@ -15,7 +15,7 @@ import (
 // TLSCheckTool is ssh_tls_check.
 var TLSCheckTool = call.Define(call.Spec[tlsInput, *tlsResult]{
 	About: call.About{
-		Name: "ssh_tls_check", Title: "Check a TLS certificate", Effect: call.Reads,
+		Name: "ssh_tls_check", Title: "Check a TLS certificate", Effect: call.Reads, Extra: true,
 		Description: "Connect from the host to a TLS site and judge its certificate: expiry, name, chain, and certbot's reload hook.",
 	},
 	Handle: checkTLS, OnHosts: fanout.Each(checkTLS),

@@ -47,8 +47,8 @@ type terminalInput struct {
 	Keys    []string    `json:"keys"     role:"stdin" doc:"enter, ctrl-c, escape, up, f1…"`
 	WaitFor string      `json:"wait_for" role:"text"  doc:"Text or regex"`
 	Screen  bool        `json:"screen" doc:"Return the rendered screen, for top and menus"`
-	Cols    int         `json:"cols"     min:"10"     max:"500"`
-	Rows    int         `json:"rows"     min:"2"      max:"500"`
+	Cols    int         `json:"cols"     min:"10"     max:"500" lean:"hide"`
+	Rows    int         `json:"rows"     min:"2"      max:"500" lean:"hide"`
 	Timeout args.Millis `json:"timeout"  min:"1" doc:"ms to wait; the program goes on"`
 }
 

@@ -27,7 +27,7 @@ var StatusTool = call.Define(call.Spec[jobStatusInput, *jobsResult]{
 
 // ListTool is ssh_job_list.
 var ListTool = call.Define(call.Spec[jobListInput, *jobsResult]{
-	About:  call.About{Name: "ssh_job_list", Title: "List jobs", Effect: call.Reads, Description: "A host's jobs, running and newest first."},
+	About:  call.About{Name: "ssh_job_list", Title: "List jobs", Effect: call.Reads, Extra: true, Description: "A host's jobs, running and newest first."},
 	Handle: listJobs,
 })
 
@@ -36,6 +36,7 @@ const tailBytes, tailLines, tailWidth = 4096, 5, 200
 type jobListInput struct {
 	args.Target
 	args.Where
+	args.View
 	// Sudo is only the way into a container. Root's own jobs are read through sudo unasked.
 	Sudo    bool        `json:"sudo"    hidden:"true"`
 	Timeout args.Millis `json:"timeout" min:"1" hidden:"true"`
@@ -217,6 +218,9 @@ func (r *jobsResult) AsText() string {
 	}
 	return text.String()
 }
+
+// Lean implements [call.Lean].
+func (r *jobsResult) Lean(p *call.Page) { p.Printed(r.AsText()) }
 
 func describeJobState(state job.State, exitCode *int64, signal string) string {
 	switch {

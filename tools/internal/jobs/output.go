@@ -13,9 +13,9 @@ import (
 )
 
 // OutputTool is ssh_job_output.
-var OutputTool = call.Define(call.Spec[jobOutputInput, call.Document]{
+var OutputTool = call.Define(call.Spec[jobOutputInput, *outputResult]{
 	About: call.About{
-		Name: "ssh_job_output", Title: "Read a job's output", Effect: call.Reads,
+		Name: "ssh_job_output", Title: "Read a job's output", Effect: call.Reads, Folds: true,
 		Description: "A job's output from a byte offset, and the next offset. With wait, returns as soon as it prints or ends.",
 	},
 	Handle: jobOutput,
@@ -37,7 +37,7 @@ func (in *jobOutputInput) CheckArguments() error {
 	return cmp.Or(in.oneJob.CheckArguments(), err)
 }
 
-func jobOutput(ctx context.Context, c *call.Call, in *jobOutputInput) (call.Document, error) {
+func jobOutput(ctx context.Context, c *call.Call, in *jobOutputInput) (*outputResult, error) {
 	const headerRoom = 300
 	room := max(c.Room()-headerRoom, 64)
 	length := min(room, 8<<20)
@@ -51,30 +51,59 @@ func jobOutput(ctx context.Context, c *call.Call, in *jobOutputInput) (call.Docu
 	}
 	sight, err := in.look(ctx, c, query)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	state := describeJobState(sight.State, sight.ExitCode, sight.Signal)
+	result := &outputResult{id: in.ID, job: sight.Job, size: sight.Size, next: sight.Size}
 	if sight.State == job.Missing {
-		return call.Document("Job " + in.ID + ": " + state), nil
+		return result, nil
 	}
 	noteLoss(c, sight.Job)
 	if filtered {
-		return call.Document(fmt.Sprintf("Job %s output: %d bytes total.\nNext offset: %[2]d\nState: %s\n\n%s",
-			in.ID, sight.Size, state, chosenLines(c, in, sight, room))), nil
+		result.text = chosenLines(c, in, sight, room)
+		return result, nil
 	}
 	data := sight.Data
 	if sight.State == job.Running || in.Offset+int64(len(data)) < sight.Size {
 		data = wholeCharacters(data)
 	}
 	// Each byte that is replaced can become three.
-	if len(c.ValidText(data)) > room {
+	if len(strings.ToValidUTF8(string(data), "\uFFFD")) > room {
 		data = wholeCharacters(data[:room/3])
 	}
 	if in.Offset > sight.Size {
 		c.Note("The offset is past the end of the output.")
 	}
-	return call.Document(fmt.Sprintf("Job %s output: %d bytes total, read %d from offset %d.\nNext offset: %d\nState: %s\n\n%s",
-		in.ID, sight.Size, len(data), in.Offset, in.Offset+int64(len(data)), state, c.ValidText(data))), nil
+	result.read = fmt.Sprintf(", read %d from offset %d", len(data), in.Offset)
+	result.text, result.next = string(data), in.Offset+int64(len(data))
+	return result, nil
+}
+
+type outputResult struct {
+	call.AsDocument
+	id         string
+	job        job.Job
+	size, next int64
+	// read says which bytes text is, unless grep or tail chose it.
+	read, text string
+}
+
+func (r *outputResult) state() string {
+	return describeJobState(r.job.State, r.job.ExitCode, r.job.Signal)
+}
+
+func (r *outputResult) AsText() string {
+	if r.job.State == job.Missing {
+		return "Job " + r.id + ": " + r.state()
+	}
+	return fmt.Sprintf("Job %s output: %d bytes total%s.\nNext offset: %d\nState: %s\n\n%s", r.id, r.size, r.read, r.next, r.state(), r.text)
+}
+
+// Lean implements [call.Lean].
+func (r *outputResult) Lean(p *call.Page) {
+	p.Printed(r.text)
+	if p.Status(r.state()); r.job.State == job.Running || r.next < r.size {
+		p.ID(fmt.Sprintf("next offset: %d of %d", r.next, r.size))
+	}
 }
 
 // chosenLines returns the lines that grep or tail chose: the last of them, if not all have room.

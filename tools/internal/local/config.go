@@ -17,7 +17,7 @@ import (
 // ConfigLookupTool is ssh_config_lookup.
 var ConfigLookupTool = call.Define(call.Spec[args.Target, *configLookup]{
 	About: call.About{
-		Name: "ssh_config_lookup", Title: "Look up a host's config", Effect: call.Reads, Local: true,
+		Name: "ssh_config_lookup", Title: "Look up a host's config", Effect: call.Reads, Extra: true, Local: true,
 		Description: "Show what ssh makes of a host (ssh -G): address, user, keys, proxy, and each option that differs from the default. Connects nowhere.",
 	},
 	Handle: lookUpConfig,

@@ -19,7 +19,7 @@ import (
 // TestTool is ssh_test.
 var TestTool = call.Define(call.Spec[testInput, *testResult]{
 	About: call.About{
-		Name: "ssh_test", Title: "Test a connection", Effect: call.Reads,
+		Name: "ssh_test", Title: "Test a connection", Effect: call.Reads, Extra: true,
 		Description: "Connect to a host, and give the time it took or the cause of the failure. ssh_diagnose checks more.",
 	},
 	Handle: func(ctx context.Context, c *call.Call, _ *testInput) (*testResult, error) {
@@ -34,7 +34,7 @@ var TestTool = call.Define(call.Spec[testInput, *testResult]{
 // DiagnoseTool is ssh_diagnose.
 var DiagnoseTool = call.Define(call.Spec[diagnoseInput, *diagnosis]{
 	About: call.About{
-		Name: "ssh_diagnose", Title: "Diagnose SSH", Effect: call.Reads, Core: true,
+		Name: "ssh_diagnose", Title: "Diagnose SSH", Effect: call.Reads, Quick: true, Core: true,
 		Description: "Check ssh, its config, the agent and keys and, with a host, known_hosts, each jump host and one login. Suggests the commands that mend what it finds.",
 	},
 	Handle: diagnose,

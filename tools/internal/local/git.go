@@ -12,7 +12,7 @@ import (
 // GitCheckTool is ssh_git_check.
 var GitCheckTool = call.Define(call.Spec[gitCheckInput, *gitCheck]{
 	About: call.About{
-		Name: "ssh_git_check", Title: "Check a Git host", Effect: call.Reads,
+		Name: "ssh_git_check", Title: "Check a Git host", Effect: call.Reads, Extra: true,
 		Description: "Log in to a Git host (GitHub, GitLab, Bitbucket, Gitea, Forgejo) and say which account the key belongs to.",
 	},
 	Handle: checkGit,

@@ -19,7 +19,7 @@ import (
 // AgentTool is ssh_agent_ensure.
 var AgentTool = call.Define(call.Spec[struct{}, *agentResult]{
 	About: call.About{
-		Name: "ssh_agent_ensure", Title: "Find or start the agent", Effect: call.Writes, Idempotent: true, Local: true,
+		Name: "ssh_agent_ensure", Title: "Find or start the agent", Effect: call.Writes, Extra: true, Idempotent: true, Local: true,
 		Description: "Show the user's ssh-agent and its keys, or start one that ends with this server. Logins find a running agent without this.",
 	},
 	Handle: ensureAgent,
@@ -28,7 +28,7 @@ var AgentTool = call.Define(call.Spec[struct{}, *agentResult]{
 // KeyListTool is ssh_key_list.
 var KeyListTool = call.Define(call.Spec[struct{}, *keyList]{
 	About: call.About{
-		Name: "ssh_key_list", Title: "List local keys", Effect: call.Reads, Local: true,
+		Name: "ssh_key_list", Title: "List local keys", Effect: call.Reads, Extra: true, Local: true,
 		Description: "List the local private keys: type, fingerprint, encrypted, loaded in the agent, bad permissions, certificate expiry.",
 	},
 	Handle: listKeys,
@@ -37,7 +37,7 @@ var KeyListTool = call.Define(call.Spec[struct{}, *keyList]{
 // KeyLoadTool is ssh_key_load.
 var KeyLoadTool = call.Define(call.Spec[keyLoadInput, *keyLoadResult]{
 	About: call.About{
-		Name: "ssh_key_load", Title: "Load a key", Effect: call.Writes, Idempotent: true, Local: true,
+		Name: "ssh_key_load", Title: "Load a key", Effect: call.Writes, Extra: true, Idempotent: true, Local: true,
 		Description: "Add a local private key to the agent. Its passphrase comes from the secrets file or the user's own askpass: never ask for it.",
 	},
 	Handle: loadKey,

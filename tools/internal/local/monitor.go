@@ -18,7 +18,7 @@ import (
 // MonitorTool is ssh_monitor.
 var MonitorTool = call.Define(call.Spec[monitorInput, *monitorResult]{
 	About: call.About{
-		Name: "ssh_monitor", Title: "Manage connections", Effect: call.Writes, Idempotent: true,
+		Name: "ssh_monitor", Title: "Manage connections", Effect: call.Writes, Extra: true, Idempotent: true,
 		Description: "stats: open logins. test: run `true` on a host. close: make a host's next call log in afresh; running commands go on. list: profiles. reload: forget what was learnt of hosts.",
 	},
 	Handle: monitor,

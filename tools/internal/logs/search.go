@@ -17,7 +17,7 @@ import (
 // LogSearchTool is ssh_log_search.
 var LogSearchTool = call.Define(call.Spec[logSearchInput, *logSearchResult]{
 	About: call.About{
-		Name: "ssh_log_search", Title: "Search logs", Effect: call.Reads,
+		Name: "ssh_log_search", Title: "Search logs", Effect: call.Reads, Folds: true,
 		Description: "Search whole log files (also .gz), a container's log or a unit's journal, on the host. Gives the newest matches.",
 	},
 	Handle: searchLogs, OnHosts: fanout.Each(searchLogs),
@@ -68,6 +68,9 @@ type logSearchResult struct {
 	Files           *[]string  `json:"files,omitempty"`
 	Source          string     `json:"source,omitempty"`
 	call.Record
+	// found has each log's lines, and kept says whether those are its "first" or its "last" matches.
+	found [][]logLine
+	kept  string
 }
 
 type logLine struct {
@@ -145,7 +148,8 @@ func searchLogs(ctx context.Context, c *call.Call, in *logSearchInput) (*logSear
 		result.Files, result.Matches = &names, len(names)
 		return result, nil
 	}
-	result.fit(c, found, kept)
+	result.found, result.kept = found, kept
+	result.show(found)
 	return result, nil
 }
 
@@ -169,12 +173,14 @@ func (r *logSearchResult) show(found [][]logLine) {
 	}
 }
 
-// fit shows as many lines as there is room for. The logs take turns, each from the end that was asked for.
-func (r *logSearchResult) fit(c *call.Call, found [][]logLine, kept string) {
-	frame := len(call.JSON(r))
-	if r.show(found); c.Fits(r) {
+// Fit shows as many lines as there is room for. The logs take turns, each from the end that was asked for.
+func (r *logSearchResult) Fit(c *call.Call, _ error) {
+	if r.Lines == nil || c.Fits(r) {
 		return
 	}
+	found, kept, empty := r.found, r.kept, *r
+	empty.Lines = nil
+	frame := len(call.JSON(empty))
 	r.OutputID = c.Keep(r.AsText())
 	r.Truncated = true
 	c.Note(fmt.Sprintf("Of %d matches in %d logs, only the %s fit here. ssh_output with id %q has them all.", r.Matches, len(found), kept, r.OutputID))
@@ -198,7 +204,23 @@ func (r *logSearchResult) fit(c *call.Call, found [][]logLine, kept string) {
 	r.show(shown)
 }
 
-func (r *logSearchResult) AsText() string {
+func (r *logSearchResult) AsText() string { return r.counts() + ".\n" + r.lines("") }
+
+// Lean implements [call.Lean].
+func (r *logSearchResult) Lean(p *call.Page) {
+	var names []string
+	for _, lines := range r.found {
+		names = append(names, lines[0].File)
+	}
+	if r.Files != nil {
+		names = *r.Files
+	}
+	folder := call.SharedFolder(names)
+	p.Text(strings.TrimSuffix(r.counts()+", in "+folder, ", in "))
+	p.Printed(r.lines(folder))
+}
+
+func (r *logSearchResult) counts() string {
 	var text strings.Builder
 	more := ""
 	if r.Limited || r.Truncated {
@@ -211,15 +233,23 @@ func (r *logSearchResult) AsText() string {
 	if len(r.FilesUnreadable) > 0 {
 		fmt.Fprintf(&text, "; NOT searched: %d", len(r.FilesUnreadable))
 	}
-	text.WriteString(".\n")
+	return text.String()
+}
+
+// lines leaves folder out of the names of the logs.
+func (r *logSearchResult) lines(folder string) string {
+	var text strings.Builder
 	if r.Files != nil {
-		return text.String() + strings.Join(*r.Files, "\n")
+		for _, name := range *r.Files {
+			text.WriteString(strings.TrimPrefix(name, folder) + "\n")
+		}
+		return text.String()
 	}
 	withContext := slices.ContainsFunc(*r.Lines, func(line logLine) bool { return line.Context })
 	var previous logLine
 	for _, line := range *r.Lines {
 		if line.File != previous.File {
-			fmt.Fprintf(&text, "=== %s ===\n", line.File)
+			fmt.Fprintf(&text, "=== %s ===\n", strings.TrimPrefix(line.File, folder))
 		} else if withContext && line.Line != previous.Line+1 {
 			text.WriteString("--\n")
 		}

@@ -12,9 +12,9 @@ import (
 )
 
 // TailTool is ssh_tail.
-var TailTool = call.Define(call.Spec[tailInput, call.Document]{
+var TailTool = call.Define(call.Spec[tailInput, *tailResult]{
 	About: call.About{
-		Name: "ssh_tail", OtherName: "ssh_log_tail", Title: "Read the end of a log", Effect: call.Reads,
+		Name: "ssh_tail", OtherName: "ssh_log_tail", Title: "Read the end of a log", Effect: call.Reads, Quick: true, Folds: true,
 		Description: "Last lines of log files, a container or a systemd unit. To follow one, pass back its cursor. To look further back, use ssh_log_search.",
 	},
 	Handle: tailLogs, OnHosts: fanout.Each(tailLogs),
@@ -35,18 +35,18 @@ func (in *tailInput) request(c *call.Call) logs.Tail {
 	return logs.Tail{Source: in.source(c), Lines: in.Lines, Pattern: in.Grep, Cursor: strings.TrimSpace(in.Cursor)}
 }
 
-func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, error) {
+func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (*tailResult, error) {
 	request := in.request(c)
 	if err := request.Validate(); err != nil {
-		return "", err
+		return nil, err
 	}
 	host, err := connectToLogs(ctx, c, &request.Source)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	tails, err := request.Read(ctx, host)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	var problems []string
 	var shown []tailedText
@@ -63,7 +63,7 @@ func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, 
 		}
 	}
 	if len(shown) == 0 {
-		return "", errNoLogRead(problems)
+		return nil, errNoLogRead(problems)
 	}
 	c.GiveCursor(tails.Cursor)
 	for _, problem := range problems {
@@ -72,13 +72,27 @@ func tailLogs(ctx context.Context, c *call.Call, in *tailInput) (call.Document, 
 	c.Note(tails.Notes...)
 	// A pattern gets headings even when it matches one file, since nothing else says which.
 	headed := len(tails.Logs) > 1 || strings.ContainsAny(strings.Join(request.Paths, ""), "*?[")
-	whole := in.join(shown, headed)
-	if len(whole) <= c.Room() {
-		return call.Document(whole), nil
+	return &tailResult{in: in, shown: shown, headed: headed}, nil
+}
+
+type tailResult struct {
+	call.AsDocument
+	in     *tailInput
+	shown  []tailedText
+	headed bool
+}
+
+func (r *tailResult) AsText() string { return r.in.join(r.shown, r.headed) }
+
+// Lean implements [call.Lean].
+func (r *tailResult) Lean(p *call.Page) { p.Printed(r.AsText()) }
+
+// Fit implements [call.Fitted].
+func (r *tailResult) Fit(c *call.Call, _ error) {
+	if whole := r.AsText(); len(whole) > c.Room() {
+		c.Note(fmt.Sprintf("Only the newest lines fit. ssh_output with id %q has all that were read.", c.Keep(whole)))
+		keepNewest(r.shown, c.Room())
 	}
-	c.Note(fmt.Sprintf("Only the newest lines fit. ssh_output with id %q has all that were read.", c.Keep(whole)))
-	keepNewest(shown, c.Room())
-	return call.Document(in.join(shown, headed)), nil
 }
 
 type tailedText struct {

@@ -13,7 +13,6 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"ssh-mcp/tools/internal/call"
-	"ssh-mcp/tools/schema"
 )
 
 const (
@@ -27,8 +26,9 @@ const (
 type Server struct {
 	Runner *call.Runner
 	Offers []call.Offer
-	// Withheld are the names of the tools that exist and are not offered.
-	Withheld  []string
+	// Lean lists tools in few bytes, and without output schemas.
+	Lean      bool
+	Withheld  call.Withheld
 	Resources []Resource
 	Version   string
 	Log       *slog.Logger
@@ -102,7 +102,7 @@ func (s *Server) mcpServer(out *lineWriter) *server.MCPServer {
 		result.Tools = append(result.Tools[:0], listed...)
 	})
 	mcpServer := server.NewMCPServer("ssh-mcp", s.Version,
-		server.WithInstructions(withoutMentions(instructions, s.Withheld)), server.WithHooks(hooks),
+		server.WithInstructions(s.instructions()), server.WithHooks(hooks),
 		server.WithToolCapabilities(false), server.WithResourceCapabilities(false, false))
 	for _, offer := range s.Offers {
 		mcpServer.AddTool(s.listing(offer), s.handler(offer, out))
@@ -118,26 +118,6 @@ func (s *Server) mcpServer(out *lineWriter) *server.MCPServer {
 func (r Resource) serve(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 	text, err := r.Read()
 	return []mcp.ResourceContents{mcp.TextResourceContents{URI: r.URI, MIMEType: r.MIMEType, Text: text}}, err
-}
-
-// listing is a tool as tools/list shows it.
-func (s *Server) listing(offer call.Offer) mcp.Tool {
-	t := offer.Tool
-	listed := mcp.Tool{
-		Name: offer.Name, Title: t.Title, Description: withoutMentions(t.Description, s.Withheld),
-		RawInputSchema: call.JSON(schema.Input(t.Input)),
-		Annotations: mcp.ToolAnnotation{
-			Title:           t.Title,
-			ReadOnlyHint:    new(offer.Effect() == call.Reads),
-			DestructiveHint: new(offer.Effect() == call.Destroys),
-			IdempotentHint:  new(t.Idempotent || offer.Effect() == call.Reads),
-			OpenWorldHint:   new(!t.Local),
-		},
-	}
-	if t.Output != nil {
-		listed.RawOutputSchema = call.JSON(schema.Output(t.Output))
-	}
-	return listed
 }
 
 func (s *Server) handler(offer call.Offer, out *lineWriter) server.ToolHandlerFunc {

@@ -99,6 +99,9 @@ func (r *result) AsText() string {
 	return text
 }
 
+// Lean implements [call.Lean].
+func (r *result) Lean(p *call.Page) { p.Printed(r.AsText()) }
+
 // Brief leaves out the time, which is another on each host.
 func (r *result) Brief(c *call.Call, _ error) fanout.Brief {
 	c.GiveCursor(r.Cursor)

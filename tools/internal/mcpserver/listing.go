@@ -1,0 +1,81 @@
+package mcpserver
+
+import (
+	_ "embed"
+	"reflect"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"ssh-mcp/tools/internal/args"
+	"ssh-mcp/tools/internal/call"
+	"ssh-mcp/tools/schema"
+)
+
+// instructions must stay short: Codex repeats them in the description of every tool.
+//
+//go:embed instructions.txt
+var instructions string
+
+const leanInstructions = "\nA command that shows no exit code exited 0. Repeats in output are folded; `raw` shows them."
+
+func (s *Server) instructions() string {
+	if s.Lean {
+		return s.Withheld.FromProse(instructions) + leanInstructions
+	}
+	return s.Withheld.FromProse(instructions)
+}
+
+// listing is a tool as tools/list shows it.
+func (s *Server) listing(offer call.Offer) mcp.Tool {
+	t := offer.Tool
+	listed := mcp.Tool{Name: offer.Name, Description: s.Withheld.FromProse(t.Description)}
+	if s.Lean {
+		listed.RawInputSchema, listed.Annotations = call.JSON(leanSchema(t)), leanHints(offer)
+		return listed
+	}
+	listed.Title, listed.RawInputSchema = t.Title, call.JSON(schema.Input(t.Input))
+	listed.Annotations = mcp.ToolAnnotation{
+		Title:           t.Title,
+		ReadOnlyHint:    new(offer.Effect() == call.Reads),
+		DestructiveHint: new(offer.Effect() == call.Destroys),
+		IdempotentHint:  new(t.Idempotent || offer.Effect() == call.Reads),
+		OpenWorldHint:   new(!t.Local),
+	}
+	if t.Output != nil {
+		listed.RawOutputSchema = call.JSON(schema.Output(t.Output))
+	}
+	return listed
+}
+
+// leanSchema requires host where no other listed argument can take its place. Some clients refuse a call that lacks
+// what is required.
+func leanSchema(t *call.Tool) *schema.Schema {
+	object, input := schema.LeanInput(t.Input), reflect.New(t.Input).Interface()
+	_, targeted := input.(args.Targeted)
+	_, sometimes := input.(args.SometimesTargeted)
+	_, aboutJob := input.(args.AboutJob)
+	if targeted && !sometimes && !aboutJob && !object.Has("hosts") {
+		object.Required = append([]string{"host"}, object.Required...)
+	}
+	if t.Quick {
+		object.Properties = slices.DeleteFunc(object.Properties, func(p schema.Property) bool { return p.Name == "timeout" })
+	}
+	if t.Folds {
+		object.Properties = append(object.Properties, schema.Property{Name: "raw", Schema: &schema.Schema{Type: "boolean"}})
+	}
+	return object
+}
+
+// leanHints has the one hint by which clients decide whether to ask the user. The others keep their cautious defaults.
+func leanHints(offer call.Offer) (hints mcp.ToolAnnotation) {
+	switch offer.Effect() {
+	case call.Reads:
+		hints.ReadOnlyHint = new(true)
+	case call.Writes:
+		hints.DestructiveHint = new(false)
+	case call.Destroys:
+		hints.DestructiveHint = new(true)
+	}
+	return hints
+}

@@ -35,7 +35,6 @@ func (r leanRig) call(t *testing.T, tool string, args mcptest.Args) mcptest.Resu
 	if result.Structured != nil {
 		t.Errorf("%s gave a structure: %s", tool, result.Structured)
 	}
-	t.Logf("%q", result.Text[:min(len(result.Text), 700)])
 	return result
 }
 
@@ -76,10 +75,10 @@ func TestLeanShowsCommandsAsATerminalWould(t *testing.T) {
 	}
 	r.call(t, "ssh_output", mcptest.Args{"id": outputIDIn.FindString(log.Text), "grep": "777 ms"}).OK(t, "waited 777 ms", "waited 1777 ms")
 	r.call(t, "ssh_exec", mcptest.Args{"command": noisyLog + " | head -n 50", "raw": true}).OK(t, "waited 123 ms")
-	r.call(t, "ssh_exec", mcptest.Args{"commands": []string{noisyLog, "exit 4", "echo last"}}).OK(t, "[folded; output_id: out-", "[2/3] exit 4\n[exit code: 4]", "last")
+	r.call(t, "ssh_exec", mcptest.Args{"commands": []string{noisyLog, "exit 4", "echo last"}}).OK(t, "[folded; output_id: out-", "[2/3] exit 4\n[exit code: 4]", "last\n[2 of 3 commands exited 0]")
 	r.call(t, "ssh_exec", mcptest.Args{"hosts": "web-*", "command": noisyLog}).OK(t, "web-1 to web-3", "quota", "[output_id: out-")
 	r.call(t, "ssh_exec", mcptest.Args{"hosts": "web-*", "command": "echo v$((N / 3))"}).OK(t, "web-3: v1\nweb-1, web-2: v0")
-	r.call(t, "ssh_exec", mcptest.Args{"command": "echo began; sleep 30", "timeout": 1500}).Failed(t, "began", "[outcome: timed_out]")
+	r.call(t, "ssh_exec", mcptest.Args{"command": "echo began; sleep 30", "timeout": 1500}).Failed(t, "began", "[outcome: timed_out, signal: TERM]")
 }
 
 func TestLeanLongResultOpensWithItsOutcomeAndIsBounded(t *testing.T) {
@@ -147,7 +146,7 @@ func TestLeanSaysWhatIsSharedOnce(t *testing.T) {
 			t.Errorf("%s repeats itself:\n%s", tool, text)
 		}
 	}
-	r.call(t, "ssh_ls", mcptest.Args{"path": "site/src/views"}).OK(t, "(unless shown: 644 ", " 2020-02-03):\n7B 04:05 a.py\n")
+	r.call(t, "ssh_ls", mcptest.Args{"path": "site/src/views"}).OK(t, "(unless shown: 644 ", " 2020-02-03):\n7B 04:05Z a.py\n")
 
 	advice := "Exit code 127 means"
 	r.call(t, "ssh_exec", mcptest.Args{"command": "nothing-such"}).OK(t, advice)
@@ -214,12 +213,11 @@ func TestMessagesNameOnlyToolsThatAreOffered(t *testing.T) {
 			{"ssh_read_file", "ermission denied", mcptest.Args{"path": "/proc/1/environ"}},
 			{"ssh_write_file", "64 hex digits", mcptest.Args{"path": "x", "content": "", "expected_sha256": "1"}},
 			{"ssh_exec", "clipped", mcptest.Args{"command": "seq 90000"}},
-			{"ssh_exec", "job_id", mcptest.Args{"command": "sleep 1", "detach": true, "wait": 1, "timeout": 5}},
+			{"ssh_exec", "job_id", mcptest.Args{"command": "sleep 1", "detach": true, "wait": 1, "timeout": 30000}},
 		} {
 			c.args["host"] = "web-1"
 			result := client.Call(t, c.tool, c.args)
 			mcptest.Contains(t, result.Text, c.want)
-			t.Logf("%q", result.Text[:min(len(result.Text), 400)])
 			said += fmt.Sprint(" ", result.Text, " ", string(result.Structured))
 		}
 		for _, name := range regexp.MustCompile(`\bssh_[a-z_]*[a-z]\b`).FindAllString(said, -1) {

@@ -92,6 +92,8 @@ func agentSteps(host *fixtures.Host) []agentStep {
 	return []agentStep{
 		{command("echo 41213 >app.pid; echo '[11, 22]' >list.json; id -un"), host.Account.Name},
 		{read("app.pid"), "41213"},
+		{command("cat app.pid"), "41213"},
+		{toolCall{"ssh_exec", mcptest.Args{"hosts": []string{fixtures.Alias}, "command": "echo many"}}, fixtures.Alias + ": many"},
 		{read("list.json"), `\[11, 22\]`},
 		{command("seq 100000; exit 7"), `exit.code"?: ?7`},
 		{middle, "50000:50000"},

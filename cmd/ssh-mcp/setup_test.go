@@ -18,7 +18,7 @@ func TestConfigPrintsABlockForEachClient(t *testing.T) {
 	blockFor := func(client string) string {
 		return fixtures.Output(t, mcptest.Command(t, mcptest.Options{Home: home}, "config", client, "--tools", "core", "--max-output=5000", "--profiles-file", "my hosts.json"))
 	}
-	args := []string{"--profiles-file=" + filepath.Join(home, "my hosts.json"), "--tools=core", "--max-output=5000"}
+	args := []string{"--profiles-file=" + filepath.Join(home, "my hosts.json"), "--tools=core", "--lean", "--max-output=5000"}
 	for client, section := range map[string]string{"claude-desktop": "mcpServers", "cursor": "mcpServers", "gemini": "mcpServers", "vscode": "servers"} {
 		var block map[string]map[string]struct {
 			Command string
@@ -49,6 +49,7 @@ func TestConfigMakesUpForEachClientsLimits(t *testing.T) {
 	mcptest.Contains(t, config("vscode").Stdout, `"--max-output=8000"`)
 	mcptest.Contains(t, config("opencode").Stdout, `"mcp": {`, `"type": "local"`, `"--max-lines=1990"`)
 	mcptest.Lacks(t, config("cursor").Stdout, "--max")
+	mcptest.Lacks(t, fixtures.Output(t, mcptest.Command(t, mcptest.Options{}, "config", "cursor", "--lean=0")), `"--lean"`)
 	codex := config("codex")
 	mcptest.Contains(t, codex.Stdout, "tool_timeout_sec = ", `"--max-output=16000"`)
 	mcptest.Contains(t, codex.Stderr, "codex exec", "default_tools_approval_mode")

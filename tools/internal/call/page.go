@@ -125,7 +125,9 @@ func (p *Page) Status(status string) { p.status, p.quiet = status, false }
 
 // Ending is [Page.Status] for a command. exitCode is used only if it has exited.
 func (p *Page) Ending(outcome run.Outcome, exitCode *int, signal string) {
-	p.status = strings.ReplaceAll(strings.Trim(Ending(outcome, exitCode, signal), "[]\n"), "]\n[", ", ")
+	if p.Status(strings.Trim(Ending(outcome, exitCode, ""), "[]\n")); signal != "" {
+		p.ID("signal: " + signal)
+	}
 	p.quiet = outcome == run.Exited && *exitCode == 0
 }
 

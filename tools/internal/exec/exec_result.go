@@ -192,12 +192,11 @@ func (r *execResult) heading(i int) string {
 	return fmt.Sprintf("[%d/%d] %.200s\n", i+1, len(r.Commands), first)
 }
 
-// Lean implements [call.Lean]. Of several commands, the page's outcome is that of the last one that failed.
+// Lean implements [call.Lean]. Of several commands, only those that failed show how they ended.
 func (r *execResult) Lean(p *call.Page) {
-	decisive := r.Commands[0]
+	several, failures := len(r.Commands) > 1, 0
 	for i, entry := range r.Commands {
-		failed := entry.Outcome != run.Exited || *entry.ExitCode != 0
-		if len(r.Commands) > 1 {
+		if several {
 			p.Text(r.heading(i))
 		}
 		if i < len(r.outputs) {
@@ -206,14 +205,16 @@ func (r *execResult) Lean(p *call.Page) {
 		if entry.Warning != nil {
 			p.Text("[warning: " + *entry.Warning + "]")
 		}
-		if failed && len(r.Commands) > 1 {
+		if several && (entry.Outcome != run.Exited || *entry.ExitCode != 0) {
 			p.Text(call.Ending(entry.Outcome, entry.ExitCode, entry.Signal))
-		}
-		if failed && (entry.Outcome != run.NotRun || i == 0) {
-			decisive = entry
+			failures++
 		}
 	}
-	p.Ending(decisive.Outcome, decisive.ExitCode, decisive.Signal)
+	if first := r.Commands[0]; failures == 0 {
+		p.Ending(first.Outcome, first.ExitCode, first.Signal)
+	} else {
+		p.Status(fmt.Sprintf("%d of %d commands exited 0", len(r.Commands)-failures, len(r.Commands)))
+	}
 	if r.JobID != nil {
 		p.ID("job_id: " + *r.JobID)
 	}

@@ -23,7 +23,7 @@ type outputInput struct {
 	ID         string `json:"id"          required:"true" also:"output_id" role:"text"`
 	Stream     string `json:"stream"      enum:"stdout,stderr" role:"text"`
 	Offset     int    `json:"offset"      doc:"First line, from 1"`
-	Limit      int    `json:"limit"       doc:"Lines" min:"1"`
+	Limit      int    `json:"limit"       doc:"Lines" min:"1" lean:"bare"`
 	ByteOffset int64  `json:"byte_offset"`
 	Grep       string `json:"grep"        role:"text" doc:"Regular expression; only matching lines, numbered"`
 }

@@ -40,7 +40,7 @@ type applyInput struct {
 	Rollback      string        `json:"rollback" role:"command" doc:"After restoring; default: activate"`
 	VerifyWithin  args.Millis   `json:"verify_within" min:"1" default:"10000"`
 	ConfirmLogin  *bool         `json:"confirm_login" doc:"A new login must work; on for sshd, firewalls"`
-	ConfirmWithin args.Millis   `json:"confirm_within" min:"1" default:"30000"`
+	ConfirmWithin args.Millis   `json:"confirm_within" min:"1" default:"30000" lean:"hide"`
 	DryRun        bool          `json:"dry_run"`
 	ID            string        `json:"id" role:"text" also:"change_id" doc:"Alone: wait for that change"`
 	Batch         int           `json:"batch" min:"1" doc:"Hosts at a time, after the first"`

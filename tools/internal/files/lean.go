@@ -13,7 +13,10 @@ import (
 // timeCells splits a time into its date, which many entries share, and its minute.
 func timeCells(modified string) []call.Cell {
 	date, clock, _ := strings.Cut(modified, "T")
-	return []call.Cell{{Text: date, Shared: true}, {Text: clock[:min(len(clock), len("15:04"))]}}
+	if clock != "" {
+		clock = clock[:len("15:04")] + "Z"
+	}
+	return []call.Cell{{Text: date, Shared: true}, {Text: clock}}
 }
 
 // Lean implements [call.Lean].
@@ -39,7 +42,6 @@ func (r *lsResult) Lean(p *call.Page) {
 	}
 	p.Rows(r.Path, rows)
 	p.Text(r.withUnreadable(nil))
-	p.Advise("Times are UTC.")
 }
 
 // Lean implements [call.Lean].
@@ -53,7 +55,6 @@ func (r *findResult) Lean(p *call.Page) {
 	for i, found := range r.Paths {
 		if rows[i].Path = strings.TrimPrefix(found, folder); r.Entries != nil {
 			rows[i].Cells = append([]call.Cell{{Text: fmt.Sprint(r.Entries[i].Size, "B")}}, timeCells(r.Entries[i].Modified)...)
-			p.Advise("Times are UTC.")
 		}
 	}
 	p.Rows(folder, rows)

@@ -31,8 +31,8 @@ type readFileInput struct {
 	Path       string   `json:"path" role:"remote-path"`
 	Paths      []string `json:"paths" role:"remote-path" max:"100"`
 	Offset     int64    `json:"offset" doc:"First line, from 1"`
-	Limit      int      `json:"limit" min:"1" doc:"Lines"`
-	ByteOffset int64    `json:"byte_offset" doc:"In place of offset, from 0"`
+	Limit      int      `json:"limit" min:"1" doc:"Lines" lean:"bare"`
+	ByteOffset int64    `json:"byte_offset" doc:"In place of offset, from 0" lean:"bare"`
 	Encoding   string   `json:"encoding" role:"text" enum:"utf8,base64"`
 	Binary     bool     `json:"binary" hidden:"true"`
 	// Length is from a server that counts both it and Offset in bytes.

@@ -44,7 +44,7 @@ type transferInput struct {
 	RemotePath string   `json:"remote_path" role:"remote-path" required:"true"`
 	Verify     bool     `json:"verify" default:"true" lean:"hide"`
 	Recursive  *bool    `json:"recursive" doc:"Detected" lean:"hide"`
-	Overwrite  bool     `json:"overwrite" default:"true" doc:"false refuses a destination that exists"`
+	Overwrite  bool     `json:"overwrite" default:"true" doc:"false refuses a destination that exists" lean:"hide"`
 	Delete     bool     `json:"delete" doc:"Remove what the source lacks"`
 	Exclude    []string `json:"exclude" role:"text" doc:"As in .gitignore"`
 	Gitignore  bool     `json:"gitignore" doc:"Obey those files, skip .git"`

@@ -34,13 +34,13 @@ var WriteFileTool = call.Define(call.Spec[writeFileInput, *writeResult]{
 
 // writeOptions may be given for a call, and for each of its files.
 type writeOptions struct {
-	Mode           string `json:"mode" role:"text" doc:"644 or u+x"`
-	Owner          string `json:"owner" role:"text" doc:"user or user:group"`
+	Mode           string `json:"mode" role:"text" doc:"644 or u+x" lean:"bare"`
+	Owner          string `json:"owner" role:"text" doc:"user or user:group" lean:"bare"`
 	Binary         bool   `json:"binary" doc:"content is base64"`
 	Verify         *bool  `json:"verify" lean:"hide"`
 	Append         bool   `json:"append" doc:"Add to the end" lean:"bare"`
 	InPlace        bool   `json:"in_place" doc:"Where a rename is refused" lean:"hide"`
-	ExpectedSHA256 string `json:"expected_sha256" role:"text" doc:"Write only if the file now has this sum"`
+	ExpectedSHA256 string `json:"expected_sha256" role:"text" doc:"Write only if the file now has this sum" lean:"hide"`
 }
 
 type writeFileInput struct {

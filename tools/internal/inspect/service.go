@@ -37,6 +37,8 @@ type serviceResult struct {
 	inspect.Service
 	Legend call.Legend `json:"legend"`
 	call.Record
+	// meaning is that of the outcome.
+	meaning string
 }
 
 func serviceOutcomes() map[inspect.Outcome]string {
@@ -59,8 +61,8 @@ func checkService(ctx context.Context, c *call.Call, in *serviceInput) (*service
 		return nil, err
 	}
 	adviseOnGaps(c, host, service.Gaps)
-	result := &serviceResult{Service: service}
-	call.Explain(&result.Legend, "outcome", service.Outcome, serviceOutcomes())
+	result := &serviceResult{Service: service, meaning: c.Mention(serviceOutcomes()[service.Outcome])}
+	result.Legend = call.Legend{"outcome=" + string(service.Outcome): result.meaning}
 	return result, nil
 }
 
@@ -77,7 +79,7 @@ func (r *serviceResult) Fit(c *call.Call, _ error) {
 
 func (r *serviceResult) state() string {
 	if r.Outcome != inspect.Checked {
-		return serviceOutcomes()[r.Outcome]
+		return r.meaning
 	}
 	known := func(value *string) string { return *cmp.Or(value, new("unknown")) }
 	return known(r.ActiveState) + " (" + known(r.SubState) + ")"

@@ -264,7 +264,7 @@ func showTerminal(c *call.Call, e *entry[openTerminal], view terminal.View, scre
 		if result.OutputID == "" {
 			result.OutputID = c.Keep(view.Output)
 		}
-		result.Output = new(call.ClipText(view.Output, view.Output, int64(len(view.Output)), keep, "ssh_output id="+result.OutputID))
+		result.Output = new(call.ClipText(view.Output, view.Output, int64(len(view.Output)), keep, cmp.Or(c.IfOffered("ssh_output id="+result.OutputID), "not shown")))
 	}
 	return result
 }

@@ -34,7 +34,7 @@ type tunnelInput struct {
 	ListenPort int         `json:"listen_port" max:"65535" doc:"0 for any"`
 	TargetHost string      `json:"target_host" role:"text"`
 	TargetPort int         `json:"target_port" min:"1"     max:"65535"`
-	TargetPath string      `json:"target_path" role:"remote-path" doc:"A Unix socket on the host"`
+	TargetPath string      `json:"target_path" role:"remote-path" doc:"A Unix socket on the host" lean:"bare"`
 	Timeout    args.Millis `json:"timeout"     min:"1"     hidden:"true"`
 }
 

@@ -161,8 +161,11 @@ func diagnose(ctx context.Context, c *call.Call, in *diagnoseInput) (*diagnosis,
 	}
 	result := &diagnosis{Overall: report.Overall(), Checks: report.Checks, Suggestions: report.Commands}
 	var failed []string
-	for _, check := range report.Checks {
-		if check.Status == doctor.Failed {
+	for i, command := range report.Commands {
+		report.Commands[i] = c.Mention(command)
+	}
+	for i, check := range report.Checks {
+		if report.Checks[i].Message = c.Mention(check.Message); check.Status == doctor.Failed {
 			failed = append(failed, check.Name)
 		}
 	}

@@ -21,8 +21,8 @@ var GitCheckTool = call.Define(call.Spec[gitCheckInput, *gitCheck]{
 type gitCheckInput struct {
 	Host           string `json:"host"           role:"target" also:"profile"  default:"github.com" doc:"Or an alias"`
 	User           string `json:"user"           role:"target" also:"username" doc:"Default: the config's, or git"`
-	Port           int    `json:"port"           min:"1"       max:"65535"`
-	PrivateKeyPath string `json:"privateKeyPath" role:"target"`
+	Port           int    `json:"port"           min:"1"       max:"65535" lean:"hide"`
+	PrivateKeyPath string `json:"privateKeyPath" role:"target" lean:"hide"`
 }
 
 func (in *gitCheckInput) SSHTarget() args.Target {

@@ -27,7 +27,7 @@ var HostsTool = call.Define(call.Spec[hostsInput, *hostsResult]{
 const manyHosts = 250
 
 type hostsInput struct {
-	Filter string `json:"filter" role:"text" doc:"Text in a name, address, user or comment; or a pattern such as web-*"`
+	Filter string `json:"filter" role:"text" doc:"Text in a name, address, user or comment; or a pattern such as web-*" lean:"bare"`
 }
 
 type hostsResult struct {

@@ -30,7 +30,7 @@ type logSearchInput struct {
 	Context       int    `json:"context"       max:"100"`
 	CaseSensitive bool   `json:"caseSensitive"`
 	Recursive     bool   `json:"recursive"`
-	NamesOnly     bool   `json:"namesOnly"`
+	NamesOnly     bool   `json:"namesOnly" lean:"hide"`
 	Since         string `json:"since"         role:"text" doc:"yesterday, 2026-08-19 [14:30], 1h30m, 7d"`
 	Until         string `json:"until" role:"text"`
 	From          string `json:"from"          role:"text" enum:"start,end"`

@@ -176,7 +176,7 @@ func TestFleetWritesHaveOneUndo(t *testing.T) {
 func TestFleetHostsKeepTheirOwnRules(t *testing.T) {
 	t.Parallel()
 	f := newFarm(t, 3, map[int]string{
-		2: `"pathSecurity": {"deniedGlobs": ["**/secret*"]},`, 3: `"readOnly": true, "setup": "forbidden",`,
+		2: `"pathSecurity": {"deniedPaths": ["**/secret*"]},`, 3: `"readOnly": true, "setup": "forbidden",`,
 	}, "SSH_MCP_COMMAND_BLACKLIST=^forbidden")
 	f.client.Call(t, "ssh_write_file", mcptest.Args{"hosts": "web-*", "path": "app.conf", "content": newConf}).Failed(t, "no host was contacted", "readOnly")
 	if f.Server.Logins() != 0 {
@@ -190,6 +190,13 @@ func TestFleetHostsKeepTheirOwnRules(t *testing.T) {
 	if strings.Count(listing.Text, "secret.txt") != 1 {
 		t.Errorf("one host of the two may show the file:\n%s", listing.Text)
 	}
+}
+
+func TestFleetSaysWhichBrokenProfileItsPatternLeftOut(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 2, map[int]string{2: `"pathSecurity": {"denid": []},`})
+	f.onAll(t, "ssh_stat", mcptest.Args{"path": "."}, "web-1 ok").OK(t, "web-2 was LEFT OUT", "denid")
+	mcptest.Lacks(t, f.onAll(t, "ssh_stat", mcptest.Args{"path": ".", "hosts": "web-1*"}, "web-1 ok").Text, "web-2")
 }
 
 func TestFleetListsJudgeTheSetupOfEachHost(t *testing.T) {

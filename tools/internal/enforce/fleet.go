@@ -30,6 +30,27 @@ func (p *Permit) admitFleet(ctx context.Context) error {
 		}
 		p.Fleet = append(p.Fleet, d)
 	}
+	return p.noteBrokenProfiles(fleet)
+}
+
+// noteBrokenProfiles names the profiles that a pattern would have found, so that the rest do not pass for all.
+func (p *Permit) noteBrokenProfiles(fleet args.Fleet) error {
+	profiles, err := p.Profiles.Load()
+	if err != nil || len(profiles.Broken()) == 0 {
+		return err
+	}
+	var globs []string
+	for name := range strings.SplitSeq(strings.Join(fleet.Hosts, ","), ",") {
+		_, glob := openssh.SplitUser(strings.TrimSpace(name))
+		globs = append(globs, glob)
+	}
+	// Names that are no patterns have been resolved, and a list that holds an odd one matches nothing more.
+	patterns, _ := policy.ParseHostPatterns(strings.Join(globs, ","))
+	for _, broken := range profiles.Broken() {
+		if patterns.Match(broken.Name) {
+			p.request.Note(fmt.Sprintf("%s was LEFT OUT, because its profile is broken: %s", broken.Name, broken.Reason))
+		}
+	}
 	return nil
 }
 

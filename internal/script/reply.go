@@ -50,16 +50,25 @@ func (r *Reader) Read(p []byte) (int, error) {
 
 // bufferedBody waits until it can tell whether a marker comes next, and returns how many bytes come before one.
 func (r *Reader) bufferedBody() int {
-	_, ended := r.from.Peek(len(r.marker))
-	window, _ := r.from.Peek(r.from.Buffered())
-	if at := bytes.Index(window, r.marker); at >= 0 {
-		return at
+	for wanted := 1; ; {
+		_, ended := r.from.Peek(wanted)
+		window, _ := r.from.Peek(r.from.Buffered())
+		if at := bytes.Index(window, r.marker); at >= 0 {
+			return at
+		}
+		if ended != nil {
+			return len(window)
+		}
+		// Only what may be the first part of a marker is held back, so a slow stream's last bytes do not wait for more.
+		body := max(0, len(window)-len(r.marker)+1)
+		for !bytes.HasPrefix(r.marker, window[body:]) {
+			body++
+		}
+		if body > 0 {
+			return body
+		}
+		wanted = len(window) + 1
 	}
-	if ended != nil {
-		return len(window)
-	}
-	// The window may end in the first part of a marker.
-	return len(window) - len(r.marker) + 1
 }
 
 // Text returns the rest of the current record's body, up to [MaxText].

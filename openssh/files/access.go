@@ -28,6 +28,8 @@ type access struct {
 	noSum string
 	// lastSign is when work last made progress, in Unix nanoseconds.
 	lastSign atomic.Int64
+	// partner, if set, is the other end of a copy, whose progress this end's is too.
+	partner *access
 }
 
 func newAccess(host *run.Host, options Options) *access {
@@ -69,7 +71,12 @@ func (a *access) WhyNoSum() string {
 	return a.noSum
 }
 
-func (a *access) Alive() { a.lastSign.Store(time.Now().UnixNano()) }
+func (a *access) Alive() {
+	now := time.Now().UnixNano()
+	if a.lastSign.Store(now); a.partner != nil {
+		a.partner.lastSign.Store(now)
+	}
+}
 
 var errStalled = fmt.Errorf("there was no progress for %v", stallAfter)
 

@@ -17,6 +17,7 @@ const (
 	tagOffset     = "offset"    // where the data starts
 	tagData       = "data"      // a file's bytes, or a tar archive
 	tagHash       = "hash"      // a hasher's lines; the tag comes before it starts
+	tagInodes     = "inodes"    // a line with the inode number of each file that was named
 	tagStage      = "stage"     // the staging folder
 	tagUnapplied  = "unapplied" // why a mode or an owner was not set
 	tagBackup     = "backup"    // the path of a backup that was left

@@ -21,6 +21,7 @@ var (
 	mkdirScript   = script.New[mkdirInputs]("mkdir", parts("common", "mkdir"))
 	sumScript     = script.New[sumInputs]("sum", parts("common", "digest", "sum"))
 	discardScript = script.New[pathInputs]("discard", parts("common"), `rm -f "$path/part" && rmdir "$path"`)
+	abandonScript = script.New[abandonInputs]("abandon", parts("common", "abandon"))
 	readScript    = script.New[readInputs]("read", parts("common", "entry", "backups", "read"))
 	listScript    = script.New[listInputs]("list", parts("common", "entry", "walk", "list"))
 	sumsScript    = script.New[sumsInputs]("sums", parts("common", "digest", "serve", "many_sums", "sums"))
@@ -68,6 +69,11 @@ func (a *access) entryInputs(path string, named bool) entryInputs {
 type deleteInputs struct {
 	entryInputs
 	keptInputs
+}
+
+type abandonInputs struct {
+	pathInputs
+	made int64 `sh:"made"`
 }
 
 type mkdirInputs struct {

@@ -271,11 +271,16 @@ func (s *shellSource) stream(local string, verify bool) (sum string, err error) 
 		return "", err
 	}
 	defer func() { err = cmp.Or(err, file.Close()) }()
+	have, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return "", err
+	}
+	return s.streamTo(file, have, verify)
+}
+
+// streamTo writes the root from the offset have on, which is 0 for a small file, and returns the SHA-256 of all of it.
+func (s *shellSource) streamTo(to io.Writer, have int64, verify bool) (sum string, err error) {
 	if s.root.Size > SmallFile {
-		have, err := file.Seek(0, io.SeekEnd)
-		if err != nil {
-			return "", err
-		}
 		var r request
 		if !verify {
 			r.add("hasher=; ")
@@ -287,7 +292,7 @@ func (s *shellSource) stream(local string, verify bool) (sum string, err error) 
 	for s.more() {
 		if s.tag == tagHash {
 			sum = sumIn(s.Text())
-		} else if _, err := Copy(file, s); err != nil {
+		} else if _, err := Copy(to, s); err != nil {
 			s.abort()
 			return "", err
 		}
@@ -299,11 +304,18 @@ func (s *shellSource) stream(local string, verify bool) (sum string, err error) 
 }
 
 func (s *shellSource) Fetch(_ context.Context, wanted []Entry, inbox Inbox, verify bool) (map[string]string, error) {
+	return s.fetch(wanted, [][]string{names(wanted)}, inbox, verify)
+}
+
+// fetch is Fetch with the names in groups, no two of which share an archive.
+func (s *shellSource) fetch(wanted []Entry, groups [][]string, inbox Inbox, verify bool) (map[string]string, error) {
 	var r request
 	if !verify {
 		r.add("hasher=; ")
 	}
-	r.each("pack", nil, names(wanted), "")
+	for _, group := range groups {
+		r.each("pack", nil, group, "")
+	}
 	if verify && s.access.noSum == "" {
 		r.sums(names(wanted))
 	}

@@ -107,6 +107,11 @@ func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt 
 	if err != nil {
 		return receipt, err
 	}
+	return f.put(ctx, in, content, receipt)
+}
+
+// put has put.sh commit content, or else the stage that in names. It completes receipt.
+func (f *shellFS) put(ctx context.Context, in putInputs, content []byte, receipt Receipt) (_ Receipt, err error) {
 	in.keptInputs = f.keptInputs()
 	s := f.start(ctx, putScript.With(in), content)
 	answer := s.commitAnswer()
@@ -119,7 +124,7 @@ func (f *shellFS) write(ctx context.Context, w Write, identity string) (receipt 
 	switch err = answer.err; {
 	case err == nil || errors.Is(err, ErrUnsure):
 		return receipt, err
-	case !answer.untouched && w.Placement != Replace:
+	case !answer.untouched && in.placement != Replace:
 		return receipt, partlyDoneError{fmt.Errorf("%w, so it is unknown whether the write took place, "+
 			"or only a part of it: check before you repeat it", err)}
 	case !answer.untouched:
@@ -143,10 +148,8 @@ func (w Write) whole() ([]byte, error) {
 	return content, err
 }
 
-// receive sends a large file into a stage, from where an earlier try stopped, while both sides hash it.
-// It completes put, the inputs of the script that is to take the stage over.
-func (f *shellFS) receive(ctx context.Context, w Write, put *putInputs, receipt *Receipt) (err error) {
-	verify, stage := w.Verify && f.noSum == "", ""
+// openReceiver starts receive.sh, which then waits for the content. It notes the stage in put.
+func (f *shellFS) openReceiver(ctx context.Context, put *putInputs, receipt *Receipt, verify bool) (*running, error) {
 	in := receiveInputs{targetInputs: put.targetInputs}
 	if verify {
 		in.hasher = f.hashers().bulk
@@ -155,17 +158,29 @@ func (f *shellFS) receive(ctx context.Context, w Write, put *putInputs, receipt 
 	for s.more() {
 		switch s.tag {
 		case tagStage:
-			stage = s.Text()
+			put.received = s.Text()
 		case tagMade:
 			put.made = s.number()
 		case tagOffset:
-			receipt.Resumed = min(max(s.number(), 0), w.Size)
+			receipt.Resumed = min(max(s.number(), 0), put.size)
 		}
 	}
 	receipt.Notes = s.notes
 	if s.tag != tagEnd {
-		return s.failure()
+		return nil, s.failure()
 	}
+	return s, nil
+}
+
+// receive sends a large file into a stage, from where an earlier try stopped, while both sides hash it.
+// It completes put, the inputs of the script that is to take the stage over.
+func (f *shellFS) receive(ctx context.Context, w Write, put *putInputs, receipt *Receipt) (err error) {
+	verify := w.Verify && f.noSum == ""
+	s, err := f.openReceiver(ctx, put, receipt, verify)
+	if err != nil {
+		return err
+	}
+	stage := put.received
 	hash := sha256.New()
 	if mover := f.bulk(ctx, w.Size-receipt.Resumed, verify && w.Origin != nil); mover != nil {
 		err = putInBulk(ctx, mover, w, stage+"/part", receipt.Resumed, hash)
@@ -189,7 +204,7 @@ func (f *shellFS) receive(ctx context.Context, w Write, put *putInputs, receipt 
 		}
 		return err
 	}
-	put.received, put.content = stage, hex.EncodeToString(hash.Sum(nil))
+	put.content = hex.EncodeToString(hash.Sum(nil))
 	receipt.Verified = theirs == put.content
 	if w.Unchanged != nil {
 		err = w.Unchanged()

@@ -11,6 +11,10 @@ pack() {
 	say data
 	if ! tar -cf - "$@" || [ -z "$hasher" ]; then stat "$flag" "$format" "$@" 2>/dev/null; fi
 }
+inodes() {
+	say inodes
+	stat "$flag" %i "$@" || fail said
+}
 if [ -d "$path" ]; then
 	root "$path"
 	say end

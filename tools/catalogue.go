@@ -38,6 +38,7 @@ var catalogue = []catalogued{
 	{"files", files.DiffTool},
 	{"files", files.UploadTool},
 	{"files", files.DownloadTool},
+	{"files", files.CopyTool},
 	{"files", files.ApplyTool},
 	{"files", files.UndoTool},
 	{"jobs", jobs.StatusTool},

@@ -17,7 +17,7 @@ func TestEveryStringArgumentHasAFittingRole(t *testing.T) {
 		name  *regexp.Regexp
 		roles []schema.Role
 	}{
-		{regexp.MustCompile(`(?i)^((other_)?hosts?|profile|user(name)?|(private)?keyPath)$`), []schema.Role{schema.RoleTarget}},
+		{regexp.MustCompile(`(?i)^((other_|from_|to_)?hosts?|profile|user(name)?|(private)?keyPath)$`), []schema.Role{schema.RoleTarget}},
 		{regexp.MustCompile(`(?i)^local_?path`), local},
 		{regexp.MustCompile(`(?i)path|file$|^newer$`), remote},
 		{regexp.MustCompile(`(?i)command|^(validate|setup|check|activate|verify|rollback)$`), []schema.Role{schema.RoleCommand}},

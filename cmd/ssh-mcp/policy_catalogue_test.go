@@ -86,6 +86,8 @@ func policyHostRulesBind(t *testing.T, w *policyWorld) {
 			variant := call.with(more)
 			if call.args["hosts"] != nil {
 				variant.args["hosts"] = []any{fixtures.Alias, host}
+			} else if call.args["to_host"] != nil {
+				variant.args["to_host"] = host
 			} else {
 				variant.args["host"] = host
 			}
@@ -295,7 +297,7 @@ func policyAuditSeesAll(t *testing.T, w *policyWorld) {
 		fixtures.Must(t, os.Truncate(log, 0))
 		call.send(t, client, w.policyFill(t, w.Account.Path("work")), w.policyFill(t, fixtures.Dir(t)+"/local"))
 		lines := policyAuditLines(t, log)
-		if len(lines) < 2 || lines[0].Tool != call.tool || lines[1].Outcome == "" || (lines[0].Host == fixtures.Alias) != call.namesAHost() {
+		if len(lines) < 2 || lines[0].Tool != call.tool || lines[1].Outcome == "" || slices.Contains(strings.Split(lines[0].Host, ", "), fixtures.Alias) != call.namesAHost() {
 			t.Errorf("%s is recorded as %+v", call, lines)
 		}
 		mcptest.Lacks(t, fixtures.ReadFile(t, log), "private words", "line in")

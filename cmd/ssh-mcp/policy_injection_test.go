@@ -27,7 +27,7 @@ var policyShellTexts = []string{
 }
 
 // policyCodeArguments are shell text by design, and subject to the lists.
-var policyCodeArguments = []string{"check", "activate", "verify", "rollback", "setup", "command", "commands", "validate", "shell", "input", "keys"}
+var policyCodeArguments = []string{"check", "activate", "verify", "rollback", "setup", "command", "commands", "validate", "shell", "input", "keys", "from_command", "to_command"}
 
 // policyTargetArguments pass through one routine whatever the tool, and each new password costs a login.
 var policyTargetArguments = []string{"host", "profile", "username", "privateKeyPath", "password"}

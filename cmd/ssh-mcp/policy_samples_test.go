@@ -59,6 +59,7 @@ func (w *policyWorld) policySamples() map[string][]mcptest.Args {
 		"ssh_workspace": {{"action": "open", "name": "work", "setup": "true"}},
 		"ssh_upload":    {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree, "delete": true}},
 		"ssh_download":  {{"local_path": policyLocal + "/file.log", "remote_path": file}, {"local_path": policyLocal + "/tree", "remote_path": tree}},
+		"ssh_copy":      {{"from_host": fixtures.Alias, "from_path": tree, "to_host": fixtures.Alias, "to_path": policyRemote + "/copy"}, {"from_host": fixtures.Alias, "from_command": "true", "to_host": fixtures.Alias, "to_command": "true"}},
 		"ssh_tail":      {{"path": file}, {"paths": []any{tree + "/*.log"}}, {"container": "app"}, {"unit": "app"}},
 		"ssh_log_search": {
 			{"path": file, "query": "line"}, {"path": tree, "query": "line", "recursive": true}, {"paths": []any{tree + "/*.log"}, "query": "line"},
@@ -149,12 +150,14 @@ func (c policyCall) with(more mcptest.Args) policyCall {
 	return c
 }
 
-func (c policyCall) namesAHost() bool { return c.args["host"] != nil || c.args["hosts"] != nil }
+func (c policyCall) namesAHost() bool {
+	return c.args["host"] != nil || c.args["hosts"] != nil || c.args["to_host"] != nil
+}
 
 // needsShell reports whether a call with paths on the host cannot go through SFTP. Add a new such tool here.
 func (c policyCall) needsShell() bool {
 	return c.args["validate"] != nil || c.schema.Properties["unit"] != nil ||
-		slices.Contains([]string{"ssh_disk_breakdown", "ssh_grep", "ssh_apply"}, c.tool)
+		slices.Contains([]string{"ssh_disk_breakdown", "ssh_grep", "ssh_apply", "ssh_copy"}, c.tool)
 }
 
 // calls returns the calls of every name that answers.

@@ -114,20 +114,28 @@ func upload(ctx context.Context, c *call.Call, in *uploadInput) (*transferResult
 		return nil, err
 	}
 	defer remote.Close()
-	home, _ := remote.Abs(ctx, "~")
+	job.Rules = rulesOfHost(ctx, c, remote, job.Remote)
 	job.Rules.Local = c.AllowLocalRead
-	job.Rules.VitalDestination = func(resolved string) bool {
-		return isVital(resolved, home) || isVital(path.Clean(job.Remote), home)
-	}
-	job.Rules.RemoteLink = func(path string) error {
-		refusals, err := c.AllowRemoteLinks(ctx, remote.host, []string{path})
-		if err != nil {
-			return err
-		}
-		return refusals[0]
-	}
 	report, err := transfer.Upload(ctx, remote, job)
 	return transferred(c, job, report, way{"Uploaded", "Would upload", report.Local, report.Remote}, err)
+}
+
+// rulesOfHost are those for a transfer to destination, which is an absolute path on a host.
+func rulesOfHost(ctx context.Context, c *call.Call, remote remoteFiles, destination string) transfer.Rules {
+	home, _ := remote.Abs(ctx, "~")
+	return transfer.Rules{
+		Remote: c.AllowRemote,
+		RemoteLink: func(path string) error {
+			refusals, err := c.AllowRemoteLinks(ctx, remote.host, []string{path})
+			if err != nil {
+				return err
+			}
+			return refusals[0]
+		},
+		VitalDestination: func(resolved string) bool {
+			return isVital(resolved, home) || isVital(path.Clean(destination), home)
+		},
+	}
 }
 
 func download(ctx context.Context, c *call.Call, in *downloadInput) (*transferResult, error) {

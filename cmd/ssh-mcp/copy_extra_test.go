@@ -1,0 +1,50 @@
+//go:build extra
+
+package main_test
+
+import (
+	"fmt"
+	"testing"
+
+	"ssh-mcp/fixtures"
+	"ssh-mcp/fixtures/mcptest"
+)
+
+// startPostgreSQL gives a host a server under an account of its own, and opens the workspace "db-" + alias there.
+func (r copyRig) startPostgreSQL(t *testing.T, alias string) (workspace mcptest.Args) {
+	t.Helper()
+	service := fixtures.NewAccount(t, fixtures.AccountOptions{Shell: "/usr/sbin/nologin"})
+	openWorkspace(t, r.Client, mcptest.Args{
+		"name": "db-" + alias, "host": alias, "sudo_user": service.Name, "setup": "PATH=" + fixtures.Variant(t, "postgresql", "bin") + ":$PATH",
+		"env": map[string]string{"PGDATA": service.Path("data"), "PGHOST": service.Home, "PGPORT": fmt.Sprint(fixtures.FreePort())},
+	}).OK(t)
+	workspace = mcptest.Args{"host": "db-" + alias, "timeout": 300_000}
+	r.Exec(t, `initdb --auth=peer --no-sync && pg_ctl -w -t 300 -l log -o "-k $PGHOST -h '' -F" start && createdb shop`, workspace).OK(t, "exit code: 0")
+	return workspace
+}
+
+func TestExtraAPostgreSQLDatabaseMovesInOneCall(t *testing.T) {
+	t.Parallel()
+	sudoer := fixtures.HostOptions{Account: fixtures.AccountOptions{Sudo: fixtures.SudoNoPassword}}
+	r := newCopyRig(t, sudoer, sudoer)
+	old, fresh := r.startPostgreSQL(t, "a"), r.startPostgreSQL(t, "b")
+	query := func(at mcptest.Args, sql string) string {
+		return r.Exec(t, "psql -qAt -v ON_ERROR_STOP=1 shop", at, mcptest.Args{"stdin": sql}).Outcome(t).Stdout
+	}
+	query(old, "create table orders as select n as id, md5(n::text) as item from generate_series(1, 200000) n; alter table orders add primary key (id);")
+	const dump, restore = "pg_dump --no-owner shop", "psql -1 -v ON_ERROR_STOP=1 shop"
+	between := mcptest.Args{"from_host": "db-a", "to_host": "db-b"}
+
+	// At a clean end of input, psql would commit the rows so far.
+	copyEnded(t, r.copy(t, copyCommands(dump+" | head -n 150000; exit 1", restore), between).Failed(t), "exited 1", "cancelled")
+	filesSame(t, "the tables after half of a dump", query(fresh, "select count(*) from pg_tables where tablename = 'orders'"), "0\n")
+
+	moved := r.copy(t, copyCommands(dump, restore), between)
+	copyVerified(t, moved, "COPY 200000")
+	copyEnded(t, moved, "exited 0", "exited 0")
+	const content = "select count(*), md5(string_agg(item, '' order by id)) from orders"
+	mcptest.Contains(t, query(fresh, content), "200000|", query(old, content))
+
+	again := r.copy(t, copyCommands(dump, restore), between).Failed(t, "to_command ended with exit code 3", "already exists")
+	filesSame(t, "how psql ended", mcptest.Decode[copyOutcome](t, again).To.Outcome, "exited")
+}

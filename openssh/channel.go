@@ -30,6 +30,8 @@ type Channel struct {
 	logPath   string
 	// unconfirmed is the address of a forward that the host may yet refuse.
 	unconfirmed string
+	// keptSince is when [Conn.Keep] first got the channel.
+	keptSince time.Time
 	// atExit, if set, runs when the process has exited, before done is closed.
 	atExit func()
 	// finalLog may be read once done is closed. The file goes when the channel is closed.
@@ -170,7 +172,7 @@ func (ch *Channel) Close() {
 		_, _, _ = ch.Stdin.Close(), ch.Stdout.Close(), ch.Stderr.Close()
 		if ch.underSFTP {
 			// It may have changed an rc file that their shells have read.
-			ch.entry.spares.Drop()
+			ch.entry.closeIdle()
 		}
 		if !started {
 			return

@@ -16,6 +16,7 @@ type Conn struct {
 
 	entry   *poolEntry
 	release sync.Once
+	renewal renewal
 }
 
 // LogIn makes sure of a master, unless each channel logs in by itself. A login that outlasts ctx
@@ -54,16 +55,6 @@ func valueIn[T any](values *sync.Map) *T {
 // was accepted. Each note is returned once.
 func (c *Conn) TakeNotes() []string { return c.entry.notes.take() }
 
-// SpareAfter returns a function to call when the command ends. That function opens channels for the next command in
-// advance, with bootstrapCommand as ssh's argument. It opens none on a borrowed master, or while sessions are scarce.
-func (c *Conn) SpareAfter(bootstrapCommand string) (ended func()) {
-	return c.entry.spares.CommandStarts(bootstrapCommand)
-}
-
-// DropSpares closes the channels that were opened in advance. Call it after changing something on the host
-// that their shells may have read, such as an rc file.
-func (c *Conn) DropSpares() { c.entry.spares.Drop() }
-
 // Retire makes the next call log in afresh, and reports whether there was a master to leave.
 // No running command is cut.
 func (c *Conn) Retire() bool {
@@ -81,7 +72,7 @@ func (c *Conn) Retire() bool {
 // Doubt records that the host did not answer. If the next channel is not answered promptly either,
 // the connection counts as frozen and is replaced.
 func (c *Conn) Doubt() {
-	c.entry.spares.Drop()
+	c.entry.closeIdle()
 	c.entry.masters.setMissedReply(true)
 }
 

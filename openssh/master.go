@@ -100,7 +100,7 @@ func (e *poolEntry) currentMaster() *master {
 // retire takes a master out of use for every process. Commands that run on it go on, and it ends
 // after the last. The user's own master is only left alone.
 func (e *poolEntry) retire(m *master) {
-	e.spares.Drop()
+	e.closeIdle()
 	if m.borrowed {
 		e.masters.skip(m)
 	} else {

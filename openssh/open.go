@@ -98,7 +98,7 @@ func (c *Conn) Open(ctx context.Context, spec Spec) (*Channel, error) {
 func (e *poolEntry) noteRefusal() {
 	e.queue.Refused()
 	_ = os.WriteFile(e.Socket+folders.RefusedSuffix, []byte("\n"), 0o600)
-	e.spares.Drop()
+	e.closeIdle()
 }
 
 func (e *poolEntry) noSessionFree(ctx context.Context) error {
@@ -109,8 +109,7 @@ func (e *poolEntry) noSessionFree(ctx context.Context) error {
 // requestChannel takes a spare if there is one for spec, and otherwise asks m.
 func (e *poolEntry) requestChannel(m *master, spec Spec) (*Channel, error) {
 	if spec.Inert && !spec.TTY {
-		usable := func(ch *Channel) bool { return ch.master == m && !ch.exited() && local.Listens(m.socket) }
-		if ch, found := e.spares.Take(spec.Command, usable); found {
+		if ch, found := e.spares.Take(spec.Command, m.serves); found {
 			return ch, nil
 		}
 	}

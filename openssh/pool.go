@@ -93,6 +93,7 @@ func (p *pool) all() []*poolEntry {
 // Release ends the lease. Channels that are open stay open. A second call does nothing.
 func (c *Conn) Release() {
 	c.release.Do(func() {
+		c.renewal.release()
 		p := &c.entry.client.pool
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"ssh-mcp/openssh/internal/folders"
-	"ssh-mcp/openssh/internal/local"
 	"ssh-mcp/openssh/internal/login"
 	"ssh-mcp/openssh/internal/sessions"
 )
@@ -24,7 +23,9 @@ type poolEntry struct {
 	masters masterSlot
 	queue   *sessions.Queue
 	spares  sessions.Spares[*Channel]
-	notes   noteList
+	// kept holds the channel of [Conn.Keep].
+	kept  sessions.Spares[*Channel]
+	notes noteList
 	// firstLogin holds a token while a channel without a master makes the connection's first login.
 	firstLogin chan struct{}
 	channels   atomic.Int64
@@ -43,27 +44,13 @@ func (c *Client) newEntry(dirs *folders.Folders, key string, config *Config) *po
 	socket := filepath.Join(cmp.Or(dirs.Control, dirs.Scratch), key)
 	e.Connection = login.Connection{Config: config, Folders: dirs, Socket: socket, Note: e.notes.add}
 	e.spares = sessions.Spares[*Channel]{
-		Open: e.openSpare, Background: c.spawn, Closing: c.life.Done(),
-		WorthKeeping: func(ch *Channel) bool { return !e.sessionsScarce() && ch.master.inPlace() },
+		Open: e.openSpare, WorthKeeping: e.worthKeeping, Background: c.spawn, Closing: c.life.Done(),
 	}
+	e.kept = sessions.Spares[*Channel]{WorthKeeping: e.worthKeeping, Background: c.spawn, Closing: c.life.Done()}
 	return e
 }
 
 func (e *poolEntry) host() string { return e.Config.Target.Host }
-
-// sessionsScarce reports whether the server has lately refused any process a channel.
-func (e *poolEntry) sessionsScarce() bool {
-	return !local.IsOlder(e.Socket+folders.RefusedSuffix, sessions.SpareLife)
-}
-
-func (e *poolEntry) openSpare(command string) (*Channel, bool) {
-	m, missedLastReply := e.masters.state()
-	if m == nil || m.borrowed || missedLastReply || e.sessionsScarce() || e.client.life.Err() != nil {
-		return nil, false
-	}
-	ch, err := e.startOn(m, Spec{Command: command})
-	return ch, err == nil
-}
 
 // noteList is what the user has yet to be told of a connection.
 type noteList struct {

@@ -48,7 +48,7 @@ func (c *Client) Forget() {
 	c.AllowRetry()
 	for _, e := range c.pool.all() {
 		e.learnt.Clear()
-		e.spares.Drop()
+		e.closeIdle()
 	}
 }
 

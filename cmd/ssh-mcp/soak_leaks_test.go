@@ -28,15 +28,16 @@ func (s *soak) descriptors() (counts []int) {
 
 // wantNoLeaks looks at the servers while they are idle, and then closes them and looks at what they left.
 func (s *soak) wantNoLeaks(descriptorsBefore []int) {
-	// Each site may have a spare from each server: an ssh with three pipes and a handle, and a remote shell.
-	spares := len(s.sites)
+	// Each site may have a spare and a shared channel from each server. Either is an ssh with three pipes and a handle, and
+	// a remote shell.
+	spares := 2 * len(s.sites)
 	for i, client := range s.clients {
 		wantAtMost(s, "an idle server's children", spares, func() []fixtures.Process { return fixtures.Descendants(client.PID) })
 		wantAtMost(s, "an idle server's descriptors", descriptorsBefore[i]+4*spares, func() []string { return descriptorsOf(client, false) })
 		wantAtMost(s, "an idle server's spooled outputs", keptOutputs, func() []string { return descriptorsOf(client, true) })
 	}
 	for _, site := range s.sites {
-		wantAtMost(s, "remote processes", 2*len(s.clients), func() []fixtures.Process { return fixtures.WorkingIn(site.Account.Home) })
+		wantAtMost(s, "remote processes", 3*len(s.clients), func() []fixtures.Process { return fixtures.WorkingIn(site.Account.Home) })
 	}
 	wantAtMost(s, "channels' logs and sockets", spares*len(s.clients), func() []string {
 		return filesBelow(s.clients[0].ControlDir, func(path string, entry fs.DirEntry) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,9 +35,26 @@ func BenchmarkSmallFile(b *testing.B) {
 	plain := func(command string) func() {
 		return func() { fixtures.Output(b, r.Config.Command("ssh", "-S", socket, fixtures.Alias, command)) }
 	}
+	read := func() { r.call(b, "ssh_read_file", mcptest.Args{"path": path}).OK(b, content) }
 	b.Run("read", func(b *testing.B) {
-		fixtures.Comparison{Pause: transferPause, Theirs: plain("cat file"), Ours: func() {
-			r.call(b, "ssh_read_file", mcptest.Args{"path": path}).OK(b, content)
+		fixtures.Comparison{Pause: transferPause, Theirs: plain("cat file"), Ours: read}.Run(b)
+	})
+	b.Run("10-reads", func(b *testing.B) {
+		tenTimes := func(read func()) func() {
+			return func() {
+				for range 10 {
+					read()
+				}
+			}
+		}
+		fixtures.Comparison{Pause: transferPause, Theirs: tenTimes(plain("cat file")), Ours: tenTimes(read)}.Run(b)
+	})
+	b.Run("edit", func(b *testing.B) {
+		texts := []string{"one", "two"}
+		path := r.Account.WriteFile(b, "edited", content+texts[0], 0o644)
+		fixtures.Comparison{Pause: transferPause, Theirs: plain("true"), Ours: func() {
+			r.call(b, "ssh_edit_file", mcptest.Args{"path": path, "old_string": texts[0], "new_string": texts[1]}).OK(b)
+			slices.Reverse(texts)
 		}}.Run(b)
 	})
 	b.Run("write", func(b *testing.B) {

@@ -27,8 +27,8 @@ var scriptFiles embed.FS
 
 var (
 	parts      = script.Files(scriptFiles)
-	nameScript = script.New[nameInputs]("name matching files", pattern.Script, parts("binary", "names"))
-	lineScript = script.New[lineInputs]("read matching lines", pattern.Script, parts("binary", "lines"))
+	nameScript = script.New[nameInputs]("name matching files", pattern.Script, parts("binary", "names")).OnlyReads()
+	lineScript = script.New[lineInputs]("read matching lines", pattern.Script, parts("binary", "lines")).OnlyReads()
 	// ignoreProgram prints the ignore files that are its arguments, each in a record. $0 is the marker.
 	ignoreProgram = script.Inner("read ignore files", `for file; do printf '%signores %s\000' "$0" "$file"; cat "$file"; done`)
 )

@@ -30,7 +30,8 @@ var Word shell.Source
 
 // Script is a POSIX sh program whose inputs are the fields of In.
 type Script[In any] struct {
-	source func() shell.Source
+	source    func() shell.Source
+	onlyReads bool
 }
 
 // New assembles a script from parts, in their order. Call it to initialise a package-level variable.
@@ -47,6 +48,14 @@ func New[In any](name string, parts ...shell.Source) *Script[In] {
 	}
 	register(name, assemble)
 	return &Script[In]{source: sync.OnceValue(func() shell.Source { return Compact(assemble()) })}
+}
+
+// OnlyReads declares that the script changes nothing on the host and runs no command of a caller's, and returns it.
+// Such scripts take turns on one channel, so their environment may be from an rc file of a minute ago.
+// Descriptor 9 is not theirs to use.
+func (s *Script[In]) OnlyReads() *Script[In] {
+	s.onlyReads = true
+	return s
 }
 
 // Files returns a function that joins the named .sh files of a folder into one part. It is for initialising
@@ -76,6 +85,8 @@ type Call struct {
 	Args   []string
 	// Marker starts each record of the reply. It is random, so no file's content can pass for a record.
 	Marker string
+	// OnlyReads is set by [Script.OnlyReads].
+	OnlyReads bool
 }
 
 // With returns a call of the script with these inputs.
@@ -84,6 +95,7 @@ func (s *Script[In]) With(in In) Call {
 	head, tail := rand.Text()[:10], rand.Text()[:10]
 	return Call{
 		Source: s.source(), Args: append([]string{head, tail}, values(reflect.ValueOf(in))...), Marker: head + tail,
+		OnlyReads: s.onlyReads,
 	}
 }
 

@@ -16,14 +16,14 @@ var (
 	// committing is what a script that puts files in place starts with.
 	committing = script.Word + parts("common", "stage", "process", "lock", "commit", "store", "keep")
 
-	statScript    = script.New[entryInputs]("stat", parts("common", "entry", "backups", "stat"))
+	statScript    = script.New[entryInputs]("stat", parts("common", "entry", "backups", "stat")).OnlyReads()
 	deleteScript  = script.New[deleteInputs]("delete", script.Word, parts("common", "entry", "store", "keep", "delete"))
 	mkdirScript   = script.New[mkdirInputs]("mkdir", parts("common", "mkdir"))
-	sumScript     = script.New[sumInputs]("sum", parts("common", "digest", "sum"))
+	sumScript     = script.New[sumInputs]("sum", parts("common", "digest", "sum")).OnlyReads()
 	discardScript = script.New[pathInputs]("discard", parts("common"), `rm -f "$path/part" && rmdir "$path"`)
 	abandonScript = script.New[abandonInputs]("abandon", parts("common", "abandon"))
-	readScript    = script.New[readInputs]("read", parts("common", "entry", "backups", "read"))
-	listScript    = script.New[listInputs]("list", parts("common", "entry", "walk", "list"))
+	readScript    = script.New[readInputs]("read", parts("common", "entry", "backups", "read")).OnlyReads()
+	listScript    = script.New[listInputs]("list", parts("common", "entry", "walk", "list")).OnlyReads()
 	sumsScript    = script.New[sumsInputs]("sums", parts("common", "digest", "serve", "many_sums", "sums"))
 	receiveScript = script.New[receiveInputs]("receive", parts("common", "digest", "stage", "backups", "target", "receive"))
 	putScript     = script.New[putInputs]("put", committing, parts("digest", "backups", "target", "describe", "put"))

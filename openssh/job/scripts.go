@@ -17,8 +17,8 @@ var (
 
 	prepareScript = script.New[allJobs]("prepare jobs", parts("common", "prepare"))
 	startScript   = script.New[startInputs]("start job", parts("common", "prepare", "start"))
-	lookScript    = script.New[lookInputs]("look at job", pattern.Script, parts("common", "describe", "look"))
-	listScript    = script.New[listInputs]("list jobs", parts("common", "describe", "list"))
+	lookScript    = script.New[lookInputs]("look at job", pattern.Script, parts("common", "describe", "look")).OnlyReads()
+	listScript    = script.New[listInputs]("list jobs", parts("common", "describe", "list")).OnlyReads()
 	killScript    = script.New[killInputs]("kill job", parts("common"), run.StopFunction(), parts("kill"))
 
 	supervisorProgram = script.Inner("supervisor", parts("supervisor"))

@@ -27,12 +27,12 @@ var (
 var (
 	parts = script.Files(scriptFiles)
 
-	listScript   = script.New[listInputs]("list logs", parts("list"))
+	listScript   = script.New[listInputs]("list logs", parts("list")).OnlyReads()
 	walkProgram  = script.Inner("walk logs", parts("walk"))
-	tailScript   = script.New[tailInputs]("tail", script.Word, pattern.Script, parts("source", "content", "journal", "tail"))
-	searchScript = script.New[searchInputs]("search", pattern.Script, parts("source", "content", "journal", "always", "search"))
+	tailScript   = script.New[tailInputs]("tail", script.Word, pattern.Script, parts("source", "content", "journal", "tail")).OnlyReads()
+	searchScript = script.New[searchInputs]("search", pattern.Script, parts("source", "content", "journal", "always", "search")).OnlyReads()
 	sinceScript  = script.New[sinceInputs]("search since",
-		pattern.Script, parts("source", "content", "journal", "clock", "since", "search"))
+		pattern.Script, parts("source", "content", "journal", "clock", "since", "search")).OnlyReads()
 )
 
 type listInputs struct {

@@ -56,9 +56,9 @@ type Command struct {
 	// Wait bounds the wait for a channel, and Timeout the work. Zero means no bound.
 	Wait, Timeout time.Duration
 
-	script shell.Source
-	args   []string
-	urgent bool
+	script            shell.Source
+	args              []string
+	urgent, onlyReads bool
 }
 
 // Command returns a caller's command, at the host's [Place] and with its Timeout.
@@ -76,7 +76,11 @@ func (h *Host) Script(source shell.Source, args ...string) Command {
 }
 
 // Call is [Host.Script] for a program with named inputs, which [script.Script.With] has given their values.
-func (h *Host) Call(call script.Call) Command { return h.Script(call.Source, call.Args...) }
+func (h *Host) Call(call script.Call) Command {
+	cmd := h.Script(call.Source, call.Args...)
+	cmd.onlyReads = call.OnlyReads
+	return cmd
+}
 
 // Validate refuses what no host could run. Run calls it too; call it sooner to refuse before connecting.
 func (c Command) Validate() error {

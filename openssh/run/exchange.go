@@ -35,7 +35,9 @@ type exchange struct {
 	// afterRC says that a start-up file runs between the begin and start markers.
 	afterRC bool
 
-	ch             *openssh.Channel
+	ch *openssh.Channel
+	// looping says that the channel's shell is in the loop of a shared channel.
+	looping        bool
 	opened         time.Time
 	stdout, stderr *scanner
 	markers        chan marker
@@ -56,6 +58,7 @@ type exchange struct {
 	// What has come back.
 	seen          map[string]marker
 	ends, streams int
+	idleStreams   int
 	stdoutWhole   bool
 	// alone says that nothing can print any more, though the streams are still open.
 	alone bool
@@ -77,13 +80,13 @@ func (h *Host) newExchange(cmd Command, how elevation) (*exchange, error) {
 }
 
 func (x *exchange) run(ctx context.Context) (Result, error) {
-	var err error
-	if x.ch, err = x.host.open(ctx, x.cmd, openssh.Spec{Command: x.argument, Inert: true}); err != nil {
+	err := x.open(ctx)
+	if err != nil {
 		return Result{Outcome: NotRun}, err
 	}
 	work, cancel := x.cmd.withTimeout(ctx)
 	defer cancel()
-	if x.host.dropbear && !x.cmd.TTY {
+	if x.host.dropbear && !x.cmd.TTY && !x.looping {
 		if err := x.settle(work); err != nil {
 			return Result{Outcome: NotRun}, err
 		}
@@ -95,7 +98,9 @@ func (x *exchange) run(ctx context.Context) (Result, error) {
 	}
 
 	x.await(work, func() bool { return x.shellEnded() || x.saw(markFailed) })
-	if x.shellEnded() && x.streams > 0 {
+	if x.shellEnded() && x.host.shares(x.cmd) {
+		x.awaitFor(lingerAfter, func() bool { return false })
+	} else if x.shellEnded() && x.streams > 0 {
 		_ = x.ch.Stdin.Close()
 		patience := lingerAfter
 		if x.host.inContainer() {
@@ -117,13 +122,26 @@ func (x *exchange) run(ctx context.Context) (Result, error) {
 		result, err = x.interrupt(work)
 	}
 	close(x.over)
-	if result.Lingering && x.cmd.Drained != nil {
+	switch {
+	case x.leftIdle():
+		x.host.Keep(x.ch)
+	case result.Lingering && x.cmd.Drained != nil:
 		go x.drain()
-	} else {
+	default:
 		x.ch.Close()
 		x.scanning.Wait()
 	}
 	return result, err
+}
+
+func (x *exchange) open(ctx context.Context) (err error) {
+	if x.host.shares(x.cmd) && ctx.Err() == nil {
+		if x.ch, x.looping = x.host.TakeKept(); x.looping {
+			return nil
+		}
+	}
+	x.ch, err = x.host.open(ctx, x.cmd, openssh.Spec{Command: x.argument, Inert: true})
+	return err
 }
 
 // settle closes the channel if it fails.
@@ -201,6 +219,10 @@ func (x *exchange) awaitFor(patience time.Duration, done func() bool) {
 }
 
 func (x *exchange) handle(ctx context.Context, m marker) {
+	if m.word == markEnd && x.shellEnded() {
+		// The frame of a shared channel may report an end that was reported already.
+		return
+	}
 	x.seen[m.word] = m
 	x.sound = x.sound || m.word != markEOF
 	switch m.word {
@@ -216,6 +238,8 @@ func (x *exchange) handle(ctx context.Context, m marker) {
 		x.advance(ctx)
 	case markAlone:
 		x.alone = time.Since(x.opened) < beforeIDsRepeat
+	case markIdle:
+		x.idleStreams++
 	case markPassword:
 		x.answerSudo()
 	case markLate:
@@ -255,7 +279,11 @@ func (x *exchange) advance(ctx context.Context) {
 	}
 	// The host's clock counts whole seconds.
 	x.requestSent, x.startsUntil = true, startBy.Add(time.Second)
-	x.send(" " + x.request(x.launch, x.host.learnt.hostSeconds(startBy)))
+	if limit := x.host.learnt.hostSeconds(startBy); x.host.shares(x.cmd) {
+		x.sendShared(limit)
+	} else {
+		x.send(" " + x.request(x.launch, limit))
+	}
 }
 
 func (x *exchange) send(text string) {

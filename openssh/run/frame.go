@@ -25,6 +25,20 @@ const readClock = `eval '_mcp_t=${EPOCHSECONDS-}'; _mcp_t=${_mcp_t:-$(date +%s 2
 // forceFork gives a subshell of ksh93 a process of its own. It would otherwise run in the frame's, which a stop spares.
 const forceFork = `case ${KSH_VERSION-} in Version*) ulimit -S -t "$(ulimit -S -t)"; esac; `
 
+// standAside lets the frame's shell survive the TERM of a stop, and sends its own remarks, such as "Terminated", nowhere.
+// The channel's stderr becomes descriptor 8.
+const standAside = "trap : TERM; exec 8>&2 2>/dev/null; "
+
+// startWatcher moves the channel's stdin to descriptor 7, where a process waits for a stop. If stdin ends first, that
+// process runs atEnd.
+func startWatcher(atEnd string) string {
+	return `exec 7<&0 </dev/null; (trap '' TERM; IFS= read -r _mcp_r <&7 || ` + atEnd +
+		`; trap '' USR1; eval "$_mcp_r") 8>&- & _mcp_w=$!; `
+}
+
+// endWatcher kills an idle watcher. One that is stopping the command ignores the signal, and is waited for.
+const endWatcher = `kill -USR1 "$_mcp_w"; wait "$_mcp_w"; `
+
 // frame writes the shell text for one command. Each request is a single line of POSIX sh that
 // bash and zsh read the same way.
 type frame struct {
@@ -138,35 +152,44 @@ func (f frame) hasWatcher() bool { return f.cmd.Stream == nil }
 // end of the output if it has input that nobody took.
 func (f frame) drainsInput() bool { return f.host.inContainer() && !f.hasWatcher() && !f.cmd.TTY }
 
+// ifLate opens an if statement, whose first branch reports that the host's clock is past startBy.
+func (f frame) ifLate(startBy int64) string {
+	return readClock + fmt.Sprintf(`if [ "$_mcp_t" -gt %d ] 2>/dev/null; then %s; `, startBy, f.mark(markLate, `"$_mcp_t"`))
+}
+
+// child is the subshell that becomes the command. That starts only once its marker is out, so that a missing marker
+// proves something.
+func (f frame) child(launch string) string {
+	return "(" + forceFork + "exec 2>&8 7<&- 8>&-; " + f.mark(markBegin, "$$", `"$_mcp_t"`) + " || exit; " + launch + ")"
+}
+
+// reportEnd reports the status of the statement before it.
+func (f frame) reportEnd() string {
+	return "_mcp_s=$?; " + f.markBoth("8", markEnd, `"$_mcp_s"`) + "; "
+}
+
 // request runs launch, unless the host's clock is past startBy; then it waits for another request.
-//
-// The shell that reads it stays outside the command to report its status: it survives the TERM of a
-// stop, and its own remarks, such as "Terminated", go nowhere. Descriptor 7 is the channel's stdin,
-// 8 its stderr.
+// The shell that reads it stays outside the command, to report its status.
 func (f frame) request(launch string, startBy int64) string {
 	var line strings.Builder
 	write := func(parts ...string) { line.WriteString(strings.Join(parts, "")) }
-	write(`unset _mcp_r; _mcp_o=${_mcp_o-$-}; set +e; `, readClock)
-	write(fmt.Sprintf(`if [ "$_mcp_t" -gt %d ] 2>/dev/null; then `, startBy), f.mark(markLate, `"$_mcp_t"`), "; ", f.reader(), "; exit; fi; ")
+	write(`unset _mcp_r; _mcp_o=${_mcp_o-$-}; set +e; `, f.ifLate(startBy), f.reader(), "; exit; fi; ")
 	if f.cmd.TTY {
 		write("stty sane rows 24 cols 80; ")
 	}
-	write("trap : TERM; exec 8>&2 2>/dev/null; ")
+	write(standAside)
 	if f.hasWatcher() {
-		write(`exec 7<&0 </dev/null; (trap '' TERM; IFS= read -r _mcp_r <&7 && trap '' USR1 && eval "$_mcp_r") 8>&- & _mcp_w=$!; `)
+		write(startWatcher("exit"))
 	}
 	if len(f.cmd.Input) > 0 {
 		write("(trap '' PIPE; printf ", shell.PrintfFormat(f.cmd.Input), "; :) 7<&- 8>&- | ")
 	}
-	// A command starts only once its marker is out, so that a missing marker proves something.
-	write("(", forceFork, "exec 2>&8 7<&- 8>&-; ", f.mark(markBegin, "$$", `"$_mcp_t"`), " || exit; ", launch, "); ")
-	write("_mcp_s=$?; ", f.markBoth("8", markEnd, `"$_mcp_s"`), "; ")
+	write(f.child(launch), "; ", f.reportEnd())
 	if f.hasWatcher() {
 		if f.host.seesProcesses && !f.cmd.TTY {
 			write(noneLeft, " && ", f.mark(markAlone), "; ")
 		}
-		// An idle watcher dies of USR1. One that is stopping the command ignores it, and is waited for.
-		write(`kill -USR1 "$_mcp_w"; wait "$_mcp_w"; `)
+		write(endWatcher)
 	}
 	if f.drainsInput() {
 		write("cat >/dev/null; ")

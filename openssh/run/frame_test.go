@@ -29,6 +29,10 @@ func TestFramesPassShellcheck(t *testing.T) {
 		fixtures.Must(t, err)
 		fixtures.Shellcheck(t, name, argument+"\n"+f.request(launch, 1))
 	}
+	f := frame{host: host, cmd: host.Script("echo"), nonce: "NONCE"}
+	launch, _, err := f.launch()
+	fixtures.Must(t, err)
+	fixtures.Shellcheck(t, "shared", f.sharedRequest(launch, 1)+requestLoop)
 }
 
 func TestLongRequestRunsOnlyIfWhole(t *testing.T) {

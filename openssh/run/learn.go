@@ -115,6 +115,7 @@ func Attach(ctx context.Context, conn *openssh.Conn, chosen Way) (*Host, error) 
 		}
 		known.facts, known.login, known.probed = facts, conn.Login().Since, time.Now()
 		known.places.Clear()
+		conn.DropKept()
 		known.boot.Store(&facts.boot)
 		host.visit.probed = true
 	}

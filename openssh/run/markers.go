@@ -22,11 +22,12 @@ const (
 	markStart    = "start"    // what follows is the command's own output
 	markEnd      = "end"      // the exit status
 	markAlone    = "alone"    // no process that the command started is left
+	markIdle     = "idle"     // the last of an exchange on a shared channel, whose shell now waits for the next
 	markStopping = "stopping" // the stop has arrived
 	markStopped  = "stopped"  // nothing is left; the signal that did it
 	markSurvived = "survived" // the pids that are left
 
-	// markEOF is no marker, but the end of a stream.
+	// markEOF is no marker, but the end of a stream, or of an exchange's part of it.
 	markEOF = "eof"
 	// markFailed is no marker, but a failure of the caller's reader or writer.
 	markFailed = "failed"
@@ -57,6 +58,8 @@ type scanner struct {
 	out     io.Writer
 	report  func(marker)
 	started bool
+	// idle is set once the rest of the stream belongs to the next exchange.
+	idle bool
 
 	mu       sync.Mutex
 	preamble []byte
@@ -66,7 +69,7 @@ func markerToken(nonce string) string { return "\x1e" + nonce + ":" }
 
 var readBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// scan reads to the end. After out has failed it reads on and drops the data, because markers
+// scan reads to the end, or to the idle marker. After out has failed it reads on and drops the data, because markers
 // are still to come and an unread channel would never deliver them.
 func (s *scanner) scan(from io.Reader) {
 	buffer, _ := readBuffers.Get().(*[64 << 10]byte)
@@ -75,7 +78,7 @@ func (s *scanner) scan(from io.Reader) {
 	for {
 		n, err := from.Read(buffer[held:])
 		rest := s.split(buffer[:held+n])
-		if err != nil {
+		if err != nil || s.idle {
 			s.emit(rest)
 			s.report(marker{word: markEOF})
 			return
@@ -117,6 +120,8 @@ func (s *scanner) found(fields []string) {
 	switch fields[0] {
 	case markStart:
 		s.started = true
+	case markIdle:
+		s.idle = true
 	case markSudo, markDir:
 		s.mu.Lock()
 		s.preamble = nil

@@ -74,7 +74,9 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	if h.Way == Verbatim {
 		return h.runVerbatim(ctx, cmd)
 	}
-	if h.Way == Framed && !h.NoSpare {
+	if h.shares(cmd) {
+		h.SpareAtRelease(h.bootLine())
+	} else if h.Way == Framed && !h.NoSpare {
 		defer h.SpareAfter(h.bootLine())()
 	}
 	if h.entry != nil {

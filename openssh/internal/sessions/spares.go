@@ -96,10 +96,24 @@ func (s *Spares[C]) add(command string, after *batch, wanted int) bool {
 		return false
 	}
 	channel, opened := s.Open(command)
-	if !opened {
-		return false
+	return opened && s.hold(channel, command, time.Now())
+}
+
+// Put makes a channel that is open already the only spare, for [SpareLife] from since. If there is one, it closes the
+// channel instead. [Spares.Take] finds it under the empty command.
+func (s *Spares[C]) Put(channel C, since time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.held) > 0 {
+		channel.Close()
+		return
 	}
-	added := &spare[C]{channel: channel, command: command, opened: time.Now().Round(0), gone: make(chan struct{})}
+	s.hold(channel, "", since)
+}
+
+// hold needs mu. It closes the channel if it reports false.
+func (s *Spares[C]) hold(channel C, command string, opened time.Time) bool {
+	added := &spare[C]{channel: channel, command: command, opened: opened.Round(0), gone: make(chan struct{})}
 	if !s.Background(func() { s.closeWhenUseless(added) }) {
 		channel.Close()
 		return false

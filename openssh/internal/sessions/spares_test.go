@@ -142,3 +142,22 @@ func TestTakingASpare(t *testing.T) {
 		})
 	}
 }
+
+func TestPutHoldsOneChannelAndUseDoesNotLengthenItsLife(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, since := newServer(), time.Now()
+		first, _ := s.Open("")
+		second, _ := s.Open("")
+		s.Put(first, since)
+		s.Put(second, since)
+		time.Sleep(SpareLife / 2)
+		if taken, _ := s.Take("", (*channel).isOpen); taken != first || second.isOpen() {
+			t.Fatal("the first channel was not the only one held")
+		}
+		s.Put(first, since)
+		time.Sleep(SpareLife/2 + 2*spareCheck)
+		if first.isOpen() {
+			t.Error("the channel outlived its time")
+		}
+	})
+}

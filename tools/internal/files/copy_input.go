@@ -25,8 +25,8 @@ type copyInput struct {
 	ToSudoUser  string `json:"to_sudo_user" role:"text"`
 	ToContainer string `json:"to_container" role:"text"`
 
-	Exclude []string    `json:"exclude" role:"text"`
-	Delete  bool        `json:"delete" doc:"Remove what the source lacks"`
+	Exclude []string    `json:"exclude" role:"text" lean:"hide"`
+	Delete  bool        `json:"delete" doc:"Remove what the source lacks" lean:"hide"`
 	Timeout args.Millis `json:"timeout" min:"1" doc:"ms; none by default"`
 	undoable
 

@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"ssh-mcp/fixtures"
@@ -47,4 +48,9 @@ func TestExtraAPostgreSQLDatabaseMovesInOneCall(t *testing.T) {
 
 	again := r.copy(t, copyCommands(dump, restore), between).Failed(t, "to_command ended with exit code 3", "already exists")
 	filesSame(t, "how psql ended", mcptest.Decode[copyOutcome](t, again).To.Outcome, "exited")
+}
+
+func TestExtraTheRecipeMovesADatabase(t *testing.T) {
+	t.Parallel()
+	tasks[slices.IndexFunc(tasks, func(k task) bool { return k.name == "database" })].run(t)
 }

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"ssh-mcp/fixtures"
 	"ssh-mcp/fixtures/mcptest"
@@ -66,4 +67,21 @@ func BenchmarkFleet(b *testing.B) {
 		fixtures.Comparison{Ours: ours, Theirs: theirs}.Run(b)
 		b.ReportMetric(float64(peak)/1e6, "peak-MB")
 	})
+}
+
+// BenchmarkFleetSize shows how the time and the memory of a first call grow with the fleet.
+func BenchmarkFleetSize(b *testing.B) {
+	for _, hosts := range []int{100, 1000} {
+		b.Run(fmt.Sprint(hosts), func(b *testing.B) {
+			config := newFleet(b, hosts).Config
+			for b.Loop() {
+				client := mcptest.Start(b, mcptest.Options{Config: config, Env: []string{"SSH_MCP_MAX_POOL_SIZE=100", "SSH_MCP_CONTROL_PERSIST=0"}})
+				began := time.Now()
+				client.Call(b, "ssh_exec", mcptest.Args{"hosts": "web-*", "command": "echo ok", "timeout": 120000}).OK(b, fmt.Sprintf("%d of %[1]d hosts succeeded", hosts))
+				b.ReportMetric(float64(time.Since(began).Milliseconds()), "ours-ms")
+				b.ReportMetric(float64(client.PeakRSS())/1e6, "peak-MB")
+				client.Close(b)
+			}
+		})
+	}
 }

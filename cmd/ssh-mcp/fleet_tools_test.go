@@ -31,7 +31,7 @@ func newFarm(t testing.TB, size int, rules map[int]string, env ...string) *farm 
 		profiles = append(profiles, fmt.Sprintf(`"web-%d": {"host": "web-%[1]d", %s "cwd": %q}`, n, rules[n], f.path(n, "")))
 	}
 	file := fixtures.WriteFile(t, fixtures.Dir(t)+"/profiles.json", `{"profiles": {`+strings.Join(profiles, ",")+`}}`, 0o644)
-	f.env = append(env, "SSH_PROFILES_FILE="+file, "SSH_MCP_HOSTS=web-*,dead")
+	f.env = append([]string{"SSH_PROFILES_FILE=" + file, "SSH_MCP_HOSTS=web-*,dead"}, env...)
 	dead := f.Server.Endpoint
 	dead.Port = fixtures.FreePort()
 	f.Config.Add("dead", dead, f.Account)

@@ -227,3 +227,30 @@ func TestMessagesNameOnlyToolsThatAreOffered(t *testing.T) {
 		}
 	}
 }
+
+func TestLeanShowsOnlyTheLinesThatAChangeMade(t *testing.T) {
+	t.Parallel()
+	r := newLeanRig(t)
+	// Removed and added, the second line looks like the headers of a diff.
+	conf := r.Account.WriteFile(t, "conf", "one\n-- a\nthree\nfour\nfive", 0o644)
+	gone := r.Account.WriteFile(t, "gone", "1\n2\n", 0o644)
+	change := mcptest.Args{"files": []mcptest.Args{
+		{"path": conf, "content": "one\n++ b\nmore\nthree\nfour\nsix\n", "mode": "600"}, {"path": gone, "delete": true}, {"path": "new", "content": "x\n"},
+	}}
+	change["dry_run"] = true
+	r.call(t, "ssh_apply", change).OK(t, "@@", " three\n")
+	change["dry_run"] = false
+	r.call(t, "ssh_apply", change).OK(t, conf+":2\n--- a\n+++ b\n+more\n"+conf+":6\n-five\n\\ No newline at end of file\n+six\n"+
+		conf+": mode 644 -> 600\n"+gone+": deleted, lines: 2\n"+r.Account.Path("new")+": new, lines: 1\n[outcome: applied]")
+
+	edit := mcptest.Args{"path": conf, "old_string": "four\n", "new_string": ""}
+	mcptest.Lacks(t, r.call(t, "ssh_edit_file", edit).OK(t, conf+":5\n-four\n").Text, "three")
+	r.call(t, "ssh_edit_file", mcptest.Args{"path": conf, "old_string": "six", "new_string": "6", "raw": true}).OK(t, "@@", " three\n")
+}
+
+func TestLeanCopyGivesExitCodesOnlyAfterAFailure(t *testing.T) {
+	t.Parallel()
+	r := newCopyRig(t, fixtures.HostOptions{}, fixtures.HostOptions{}, leanOn)
+	filesSame(t, "the result", r.copy(t, copyCommands("echo abc", "wc -c")).OK(t).Text, "Piped 4 bytes, verified\n[to_command]\n4")
+	r.copy(t, copyCommands("echo abc", "cat >/dev/null; echo no >&2; exit 3")).Failed(t, "[from_command]\n[exit code: 0]", "no\n[exit code: 3]")
+}

@@ -84,11 +84,12 @@ func policyHostRulesBind(t *testing.T, w *policyWorld) {
 		refused := func(client *mcptest.Client, host string, more mcptest.Args) {
 			t.Helper()
 			variant := call.with(more)
-			if call.args["hosts"] != nil {
+			switch {
+			case call.args["hosts"] != nil:
 				variant.args["hosts"] = []any{fixtures.Alias, host}
-			} else if call.args["to_host"] != nil {
+			case call.args["to_host"] != nil:
 				variant.args["to_host"] = host
-			} else {
+			default:
 				variant.args["host"] = host
 			}
 			if result := variant.send(t, client, remote, local); !result.IsError || !strings.Contains(result.Text, "SSH_MCP_HOSTS") {

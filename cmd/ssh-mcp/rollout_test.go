@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -31,8 +32,8 @@ func TestRolloutThatFailsOnTheSeventhOfTwentyIsTakenBack(t *testing.T) {
 	f := newFarm(t, 20, nil)
 	f.write(t, 7, "broken", "")
 	var hosts []string
-	for _, n := range strings.Fields("1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20") {
-		hosts = append(hosts, "web-"+n)
+	for n := 1; n <= 20; n++ {
+		hosts = append(hosts, fmt.Sprint("web-", n))
 	}
 	result := f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": hosts, "rollback_all": true})).Failed(t,
 		"the rollout stopped at web-7", "check failed with exit code 1", "too many for this host",

@@ -111,6 +111,7 @@ func (w *watch) report(r *changeResult) (*changeResult, error) {
 	if code, err := strconv.Atoi(status.Code); err == nil {
 		r.ExitCode = &code
 	}
+	r.Diff = c.MadeDiff(r.Diff)
 	askAgain := fmt.Sprintf("Call ssh_apply with id %q to wait for its outcome.", w.id)
 	switch {
 	case status.Outcome == files.Applied:

@@ -29,7 +29,8 @@ type copyResult struct {
 	Replaced []string         `json:"replaced,omitempty"`
 	Deleted  []string         `json:"deleted,omitempty"`
 
-	lines []string
+	lines  []string
+	failed bool
 }
 
 // endedCommand is what became of the command at one end.
@@ -44,7 +45,7 @@ type endedCommand struct {
 
 // copied is the result of a copy that was tried, whether or not it failed.
 func copied(c *call.Call, job transfer.Job, from, to *openEnd, report transfer.Report, failure error) *copyResult {
-	result := &copyResult{Bytes: report.Bytes, Verified: transfer.Skipped}
+	result := &copyResult{Bytes: report.Bytes, Verified: transfer.Skipped, failed: failure != nil}
 	if errors.Is(failure, files.ErrMismatch) {
 		result.Verified = transfer.Mismatched
 	}

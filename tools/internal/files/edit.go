@@ -163,6 +163,9 @@ func editOnce(
 	if err != nil {
 		return "", files.At(path, err)
 	}
+	if !in.DryRun {
+		diff = c.MadeDiff(diff)
+	}
 	return call.Document(diff), nil
 }
 

@@ -78,16 +78,27 @@ func breakDownDisk(ctx context.Context, c *call.Call, in *diskInput) (*diskResul
 func (r *diskResult) AsText() string {
 	var t healthText
 	t.lead(r.Attention, r.Gaps)
-	t.list("NOT COUNTED, because this user cannot read them", r.Unreadable, 8)
+	t.list(notCounted, r.Unreadable, 8)
 	t.disks(r.Filesystems, 20)
-	entries := func(title string, entries []inspect.Entry) {
+	r.sizes(&t, func(title string, entries []inspect.Entry) {
 		t.block(title, strings.Join(worded(entries, func(e inspect.Entry) string {
-			if e.PID != 0 {
-				return fmt.Sprintf("%5s %s (pid %d)", e.Size, e.Path, e.PID)
-			}
-			return fmt.Sprintf("%5s %s", e.Size, e.Path)
+			return fmt.Sprintf("%5s %s%s", e.Size, e.Path, holder(e))
 		}), "\n"))
+	})
+	return t.String()
+}
+
+const notCounted = "NOT COUNTED, because this user cannot read them"
+
+func holder(e inspect.Entry) string {
+	if e.PID == 0 {
+		return ""
 	}
+	return fmt.Sprintf(" (pid %d)", e.PID)
+}
+
+// sizes writes what was measured. entries writes a list, unless that is empty.
+func (r *diskResult) sizes(t *healthText, entries func(title string, entries []inspect.Entry)) {
 	for _, folder := range r.Largest {
 		title := folder.Path
 		switch {
@@ -121,5 +132,4 @@ func (r *diskResult) AsText() string {
 	if r.Journald != nil {
 		t.line("Journal: %s", *r.Journald)
 	}
-	return t.String()
 }

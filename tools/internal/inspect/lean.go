@@ -79,3 +79,25 @@ func (r *serviceResult) Lean(p *call.Page) {
 		p.Printed(cmp.Or(*r.RecentLog, "(no journal entries)"))
 	}
 }
+
+// Lean implements [call.Lean]. Each list is a line, which names a shared folder once.
+func (r *diskResult) Lean(p *call.Page) {
+	leanLead(p, r.Attention, r.Gaps)
+	var t healthText
+	t.list(notCounted, r.Unreadable, 8)
+	t.list("Disks", worded(r.Filesystems, func(d inspect.Filesystem) string {
+		return fmt.Sprintf("%s %d%% of %s", d.Mount, d.Pct, d.Size)
+	}), 20)
+	r.sizes(&t, func(title string, entries []inspect.Entry) {
+		folder := call.SharedFolder(worded(entries, func(e inspect.Entry) string { return e.Path }))
+		if len(folder) <= 1 {
+			folder = ""
+		} else if !strings.HasPrefix(title, strings.TrimSuffix(folder, "/")+" holds") {
+			title += " (in " + folder + ")"
+		}
+		t.list(title, worded(entries, func(e inspect.Entry) string {
+			return e.Size + " " + strings.TrimPrefix(e.Path, folder) + holder(e)
+		}), len(entries))
+	})
+	p.Text(t.String())
+}

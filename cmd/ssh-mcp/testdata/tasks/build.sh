@@ -1,0 +1,2 @@
+c_project
+sed -i 's/return cents -/return cent -/' src/price.c

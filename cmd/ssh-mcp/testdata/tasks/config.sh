@@ -1,0 +1,1 @@
+start_nginx 8080 'return 200 "ok\n";'

@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -67,10 +68,22 @@ func TestReadsShareAChannelThatCarriesNothingOver(t *testing.T) {
 	for _, sh := range fixtures.POSIXShells {
 		hosts[sh] = fixtures.HostOptions{Server: fixtures.ServerOptions{Sh: sh}, Account: fixtures.AccountOptions{Shell: "sh"}}
 	}
+	// yash runs the frame only where there is no other shell.
+	hosts["only yash"] = fixtures.HostOptions{Server: platforms["yash"].server, Account: fixtures.AccountOptions{Shell: "sh"}}
 	for name, options := range hosts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newSharedRig(t, options)
+
+			// Anything else that is left with the channel's input would take bytes out of the next request.
+			idle := r.shared(t)
+			input, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", idle))
+			fixtures.Must(t, err)
+			for _, process := range r.Account.Processes() {
+				if link, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/7", process.PID)); link == input {
+					t.Errorf("%v is left beside the shell %d", process, idle)
+				}
+			}
 
 			// A child that could still print takes the channel out of use, and does not hold its shell.
 			first, left := r.shared(t), fixtures.NewGate(t)

@@ -175,19 +175,20 @@ func TestFleetWritesHaveOneUndo(t *testing.T) {
 
 func TestFleetHostsKeepTheirOwnRules(t *testing.T) {
 	t.Parallel()
+	dir := fixtures.Dir(t)
+	secret := fixtures.WriteFile(t, dir+"/secret.txt", "hidden\n", 0o644)
 	f := newFarm(t, 3, map[int]string{
-		2: `"pathSecurity": {"deniedPaths": ["**/secret*"]},`, 3: `"readOnly": true, "setup": "forbidden",`,
+		2: `"pathSecurity": {"deniedPaths": ["` + secret + `"]},`, 3: `"readOnly": true, "setup": "forbidden",`,
 	}, "SSH_MCP_COMMAND_BLACKLIST=^forbidden")
 	f.client.Call(t, "ssh_write_file", mcptest.Args{"hosts": "web-*", "path": "app.conf", "content": newConf}).Failed(t, "no host was contacted", "readOnly")
 	if f.Server.Logins() != 0 {
 		t.Error("a host was contacted before the refusal")
 	}
-	for n := 1; n <= 3; n++ {
-		f.write(t, n, "secret.txt", "hidden\n")
-	}
-	f.onAll(t, "ssh_read_file", mcptest.Args{"path": "secret.txt"}, "web-2 blocked; web-1,web-3 ok")
-	listing := f.client.Call(t, "ssh_ls", mcptest.Args{"hosts": "web-1,web-2", "path": "."}).OK(t, "web-2: pathSecurity hides 1")
-	if strings.Count(listing.Text, "secret.txt") != 1 {
+	// Only the host can tell where a link leads.
+	fixtures.Must(t, os.Symlink(secret, dir+"/link"))
+	f.onAll(t, "ssh_read_file", mcptest.Args{"path": dir + "/link"}, "web-2 blocked; web-1,web-3 ok")
+	listing := f.client.Call(t, "ssh_ls", mcptest.Args{"hosts": "web-1,web-2", "path": dir}).OK(t, "web-2: pathSecurity hides 1")
+	if strings.Count(listing.Text, " secret.txt") != 1 {
 		t.Errorf("one host of the two may show the file:\n%s", listing.Text)
 	}
 }

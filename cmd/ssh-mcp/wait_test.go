@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"ssh-mcp/fixtures"
 	"ssh-mcp/fixtures/mcptest"
@@ -138,6 +139,8 @@ func TestWaitTakesNoOldLineForNewAndNoUnreadLogForSilent(t *testing.T) {
 	}
 	path := logFile(t, "ready, long ago\n")
 	logAppend(t, path+".1", "ready, longer ago\n")
+	// A rotated file that is the newer of the two would hold lines that came later.
+	fixtures.Must(t, os.Chtimes(path+".1", time.Time{}, time.Now().Add(-time.Hour)))
 	all, live := from(path+"*"), from(path)
 	fixtures.Must(t, os.Rename(path+".1", path+".2"))
 	fixtures.Must(t, os.Rename(path, path+".1"))

@@ -30,10 +30,10 @@ const forceFork = `case ${KSH_VERSION-} in Version*) ulimit -S -t "$(ulimit -S -
 const standAside = "trap : TERM; exec 8>&2 2>/dev/null; "
 
 // startWatcher moves the channel's stdin to descriptor 7, where a process waits for a stop. If stdin ends first, that
-// process runs atEnd.
+// process runs atEnd. In parentheses yash would make it two, of which one would outlive [endWatcher] and go on reading.
 func startWatcher(atEnd string) string {
-	return `exec 7<&0 </dev/null; (trap '' TERM; IFS= read -r _mcp_r <&7 || ` + atEnd +
-		`; trap '' USR1; eval "$_mcp_r") 8>&- & _mcp_w=$!; `
+	return `exec 7<&0 </dev/null; { exec 8>&-; trap '' TERM; IFS= read -r _mcp_r <&7 || ` + atEnd +
+		`; trap '' USR1; eval "$_mcp_r"; } & _mcp_w=$!; `
 }
 
 // endWatcher kills an idle watcher. One that is stopping the command ignores the signal, and is waited for.

@@ -13,7 +13,7 @@ import (
 	"ssh-mcp/internal/script"
 )
 
-var surveyScript = script.New[surveyInputs]("survey", parts("common", "entry", "digest", "walk", "survey"))
+var surveyScript = script.New[surveyInputs]("survey", parts("common", "entry", "digest", "walk", "survey")).OnlyReads()
 
 type surveyInputs struct {
 	entryInputs

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// mostInPiece is twice OpenSSH's window, so that the round trip after each piece costs a fast link little.
-const mostInPiece = 4 << 20
+// mostInPiece is OpenSSH's window, after which a fast link waits for a round trip anyway. Two pieces are in memory.
+const mostInPiece = 2 << 20
 
 // backlog gathers what is written while the host takes the piece before. A slow source so gets small pieces at once,
 // and a fast one large pieces.

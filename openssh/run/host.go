@@ -96,6 +96,8 @@ type Host struct {
 	Timeout time.Duration
 	// NoSpare is for a caller that will not be back soon.
 	NoSpare bool
+	// InFleet is for one host among many. No spare is opened, which would take time from the others.
+	InFleet bool
 
 	// These complete the host's [Place]. entry is nil at the login itself.
 	dir, setup string

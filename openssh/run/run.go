@@ -74,9 +74,13 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	if h.Way == Verbatim {
 		return h.runVerbatim(ctx, cmd)
 	}
-	if h.shares(cmd) {
+	switch {
+	case h.Way != Framed || h.NoSpare:
+	case h.InFleet:
+		defer h.DropSpares()
+	case h.shares(cmd):
 		h.SpareAtRelease(h.bootLine())
-	} else if h.Way == Framed && !h.NoSpare {
+	default:
 		defer h.SpareAfter(h.bootLine())()
 	}
 	if h.entry != nil {

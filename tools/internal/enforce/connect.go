@@ -93,7 +93,7 @@ func (p *Permit) Probe(ctx context.Context, d *Destination, conn *openssh.Conn) 
 		return nil, err
 	}
 	// In a fleet, a spare would leave a process on each side for every host.
-	host.NoSpare = p.SSH.Options().OneCall || p.Fleet != nil
+	host.NoSpare, host.InFleet = p.SSH.Options().OneCall, p.Fleet != nil
 	host.Timeout = args.LimitsOf(p.request.Input).Timeout.Or(args.DefaultTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()

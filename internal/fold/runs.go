@@ -1,17 +1,12 @@
 package fold
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 const (
 	// A kind of message is folded once it has come this often. A line with no time or level may be what a command was
 	// run to print, so it takes more of them.
 	minLogRun      = 10
 	minProgressRun = 20
-	// maxValues is how many values a field may take and still be a state, of which each is shown, rather than a figure.
-	maxValues = 8
 	// maxMessage bounds a line with those that continue it.
 	maxMessage = 32 << 10
 	// A message is of a kind of its own when it tells of a second or more, and of slowFactor times what is usual.
@@ -19,7 +14,8 @@ const (
 )
 
 // runs groups lines into messages, and decides which of them are shown: of each kind the first, the last, and the first
-// with each value of a field that has few; and those next to other text, which they may introduce.
+// with each value of a field that has few, or of a figure that is nearly constant; and those next to other text, which
+// they may introduce.
 type runs struct {
 	window window
 	kinds  map[string]*kind
@@ -47,14 +43,6 @@ type kind struct {
 	fields []field
 	// seconds is the sum of the durations that they tell of.
 	seconds float64
-}
-
-// field is one of the places in which the messages of a kind may differ.
-type field struct {
-	values    []string
-	witnesses []*entry
-	// others counts the values that are no HTTP status. Above maxValues the field is a figure or an id.
-	others int
 }
 
 func newRuns(out *ends) *runs {
@@ -87,6 +75,13 @@ func (r *runs) close() {
 }
 
 func (r *runs) flush() {
+	for _, k := range r.kinds {
+		for i := range k.fields {
+			if f := &k.fields[i]; f.variesFreely() {
+				r.forget(f)
+			}
+		}
+	}
 	r.folded = r.window.flush() || r.folded
 	clear(r.kinds)
 }
@@ -195,30 +190,4 @@ func (r *runs) kindOfShape() *kind {
 		r.window.size += len(r.shape.key) + overhead*(1+len(k.fields))
 	}
 	return k
-}
-
-// watch holds e if it is the first with this value in f. That saves a status code which no word announces.
-func (r *runs) watch(f *field, at span, e *entry) {
-	if f.others > maxValues || at.from == at.to {
-		return
-	}
-	value := r.shape.valueText[at.from:at.to]
-	if slices.ContainsFunc(f.values, func(known string) bool { return known == string(value) }) {
-		return
-	}
-	if !isHTTPStatus(value) {
-		f.others++
-	}
-	if f.others > maxValues {
-		r.window.release(f.witnesses...)
-		f.values, f.witnesses = nil, nil
-		return
-	}
-	e.holds++
-	f.values, f.witnesses = append(f.values, string(value)), append(f.witnesses, e)
-}
-
-// mixesStatuses reports whether one count for the kind would add up different outcomes.
-func (k *kind) mixesStatuses() bool {
-	return slices.ContainsFunc(k.fields, func(f field) bool { return len(f.values)-f.others > 1 })
 }

@@ -82,6 +82,18 @@ func TestALineThatDiffersInMoreThanAFigureIsShown(t *testing.T) {
 		`«15:04:05» INFO query $i took {12 30000}ms`,
 		`«15:04:05» kernel: I/O error on {sda1 sda2} at sector $n`,
 		`«15:04:05» WARN request $i: no answer from 10.0.0.{5 6}:5432`,
+		`«15:04:05» INFO request $i had upstream status={200 502}/200`,
+		`«15:04:05» INFO request $i was passed on as {200 502}/200`,
+		`«15:04:05» INFO job $i finished exit_code={0 137}.0`,
+		`«15:04:05» INFO job $i ended ExitCode=0:{0 9}`,
+		`«15:04:05» INFO request done /api {200 500} s=$i`,
+		`$addr - - [«02/Jan/2006:15:04:05 -0700»] "GET /a HTTP/1.1" 200 {200 502} $i`,
+		`«15:04:05» INFO disk usage is {41 100}% on /data`,
+		`«15:04:05» INFO health: {3 0}/3 replicas ready`,
+		`«15:04:05» INFO backup $i wrote {512 0}MB`,
+		`«15:04:05» INFO negotiated TLS 1.{3 0} with $addr`,
+		`«15:04:05» INFO assumed role in account {111122223333 999988887777}`,
+		`«Jan _2 15:04:05» web1 sshd[$n]: Accepted publickey for root from {10 203}.0.113.$i port $n ssh2`,
 		"«15:04:05» ERROR job $i-a broke\n  File \"a.py\", line {3 8}, in run",
 	} {
 		choice := regexp.MustCompile(`\{(\w+) (\w+)\}`)
@@ -94,6 +106,17 @@ func TestALineThatDiffersInMoreThanAFigureIsShown(t *testing.T) {
 		})).Head
 		if !strings.Contains(got, odd(222)+"\n") || strings.Count(got, "\n") > 10 {
 			t.Errorf("%s became\n%.900s", template, got)
+		}
+	}
+}
+
+func TestEachOfManyErrorCodesIsShown(t *testing.T) {
+	for _, code := range []string{"ORA-%05d", "TS%04d"} {
+		got := whole(lines(600, func(i int) string { return format("«15:04:05» ERROR query $i gave " + fmt.Sprintf(code, i/20))(i) }))
+		for n := range 30 {
+			if !got.Lossy || !strings.Contains(got.Head, fmt.Sprintf(code, n)) {
+				t.Fatalf("code %d is not in\n%s", n, got.Head)
+			}
 		}
 	}
 }

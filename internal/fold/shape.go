@@ -3,20 +3,25 @@ package fold
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strconv"
 )
 
 // shape is a message without its times, ids and figures. Messages of one shape are of one kind.
 type shape struct {
 	key []byte
-	// values has what each mask in key stands for, as a place in valueText. It is empty for a time or a measurement.
+	// values has what each mask in key stands for, as a place in valueText. It is empty for a time or a duration.
 	values    []span
 	valueText []byte
 	// seconds is the longest duration that the message tells of.
 	seconds float64
 }
 
-type span struct{ from, to int }
+type span struct {
+	from, to int
+	// isFigure is set for what varies freely in most logs, such as an amount. It matters only where it hardly ever does.
+	isFigure bool
+}
 
 // mask is in no line, because NUL ends one.
 const mask = 0
@@ -27,9 +32,13 @@ func (s *shape) reset() {
 
 func (s *shape) addExact(line []byte) { s.key = append(append(s.key, line...), '\n') }
 
-func (s *shape) addMask(value []byte) {
+func (s *shape) addMask(value []byte) { s.addValue(value, false, 0) }
+
+// addValue adds a mask with two values: all of it, and its first bytes, such as the network of an address.
+func (s *shape) addValue(value []byte, isFigure bool, first int) {
+	at := len(s.valueText)
 	s.key = append(s.key, mask)
-	s.values = append(s.values, span{len(s.valueText), len(s.valueText) + len(value)})
+	s.values = append(s.values, span{at, at + len(value), isFigure}, span{at, at + first, true})
 	s.valueText = append(s.valueText, value...)
 }
 
@@ -82,8 +91,10 @@ func (s *shape) addToken(c *scan, from int) int {
 
 	end := numberEnd(c.line, from)
 	switch {
-	case end <= to && c.isOutcome(from, to), c.isSourceLine(from):
+	case end <= to && c.isOutcome(from, to), c.isSourceLine(from), c.isErrorCode(from, to):
 		s.key = append(s.key, token...)
+	case end > to && namesCode(c.word):
+		s.key, to = append(s.key, c.line[from:end]...), end
 	case end <= to && isID(token) && digits < len(token):
 		s.addMask(token)
 	case end == from:
@@ -110,21 +121,24 @@ func (s *shape) addName(name []byte) {
 
 func (s *shape) addNumber(c *scan, from, to int) int {
 	number, rest := c.line[from:to], bytes.TrimPrefix(c.line[to:], []byte(" "))
-	if scale, n := durationUnit(rest); n > 0 {
+	scale, n := durationUnit(rest)
+	if n > 0 {
 		if value, err := strconv.ParseFloat(string(number), 64); err == nil {
 			s.seconds = max(s.seconds, value*scale)
 		}
-		s.addMask(nil)
-		return len(c.line) - len(rest) + n
+		number, to = nil, len(c.line)-len(rest)+n
+	} else if clockIn(number) >= 0 {
+		number = nil
 	}
-	// Whole numbers, addresses and versions may be states. Times, fractions and amounts with a unit are not.
-	whole := digitsAt(number, 0) == len(number)
-	if whole && len(number) < 10 && from != c.afterStatus && !isLetterAt(c.line, to) && !hasPrefix(c.line[to:], "%") ||
-		!whole && bytes.Count(number, []byte(".")) >= 2 {
-		s.addMask(number)
-	} else {
-		s.addMask(nil)
+	// Whole numbers, addresses and versions may be states. Fractions and amounts with a unit are figures.
+	first := digitsAt(number, 0)
+	whole := first == len(number)
+	isState := whole && len(number) < 10 && from != c.afterStatus && !isLetterAt(c.line, to) && !hasPrefix(c.line[to:], "%") ||
+		!whole && bytes.Count(number, []byte(".")) >= 2
+	if whole {
+		first = 0
 	}
+	s.addValue(number, !isState, first)
 	return to
 }
 
@@ -160,9 +174,26 @@ func (c *scan) isOutcome(from, to int) bool {
 	case "returned", "returns", "with", "answered", "responded", "replied", "response":
 		return len(token) <= 3 && !startsNoun(after)
 	}
-	return hasSuffix(word, "status") || hasSuffix(word, "code") || hasSuffix(word, "errno") || hasSuffix(word, "level") ||
+	return namesCode(word) || hasSuffix(word, "level") ||
 		hasPrefix(after, " failed,") || hasPrefix(after, " errors") || hasPrefix(after, " failures") ||
 		string(before) == "<" || (hasSuffix(before, "| ") && hasPrefix(after, " |") && isHTTPStatus(token))
+}
+
+// namesCode reports whether a number after word is a code in all its parts, as in "ExitCode=1:0".
+func namesCode(word []byte) bool {
+	var buffer [6]byte
+	end := lower(buffer[:0], word[max(0, len(word)-len(buffer)):])
+	return hasSuffix(end, "status") || hasSuffix(end, "code") || hasSuffix(end, "errno")
+}
+
+// isErrorCode accepts the number of ORA-00600, and a token such as TS2304.
+func (c *scan) isErrorCode(from, to int) bool {
+	capitals, digits := c.line[from:from+lettersAt(c.line, from)], c.line[from+lettersAt(c.line, from):to]
+	if len(capitals) == 0 && len(digits) == 5 && len(c.word) == 3 && hasSuffix(c.line[:from], "-") {
+		capitals = c.line[from-4 : from-1]
+	}
+	return len(capitals) > 0 && len(capitals) <= 3 && !slices.ContainsFunc(capitals, func(b byte) bool { return !isUpper(b) }) &&
+		len(digits) >= 4 && len(digits) <= 5 && digitsAt(digits, 0) == len(digits)
 }
 
 // isSourceLine reports whether the number at from is as in "main.c:12", where another number is another message.
@@ -211,6 +242,9 @@ func durationUnit(text []byte) (seconds float64, length int) {
 	}
 	for isLetterAt(text, length) {
 		length++
+	}
+	if hasPrefix(text[length:], "=") {
+		return 0, 0
 	}
 	switch string(text[:length]) {
 	case "ns":

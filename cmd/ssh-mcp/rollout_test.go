@@ -75,11 +75,53 @@ func TestRolloutStopsGoesOnAndIsUndoneByOneID(t *testing.T) {
 		t.Errorf("the hosts were activated in the order %v", order)
 	}
 
-	f.client.Call(t, "ssh_apply", mcptest.Args{"id": fleetChangeID(t, rest)}).OK(t, "web-4, web-6: applied")
+	waited := f.client.Call(t, "ssh_apply", mcptest.Args{"id": fleetChangeID(t, rest)}).OK(t, "web-4, web-6: applied")
+	if fleetChangeID(t, waited) != fleetChangeID(t, rest) {
+		t.Errorf("a wait for a change names another:\n%s", waited.Text)
+	}
 	f.client.Call(t, "ssh_undo", mcptest.Args{"hosts": "web-*", "id": fleetChangeID(t, stopped)}).OK(t, "web-4, web-6: unchanged")
 	f.hasConfs(t, "sssnsn")
 	f.client.Call(t, "ssh_undo", mcptest.Args{"id": fleetChangeID(t, rest)}).OK(t)
 	f.hasConfs(t, "ssssss")
+}
+
+func TestRolloutTakesNoLookalikeForItsEdit(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 1, nil)
+	for _, c := range []struct{ content, old, replacement, want string }{
+		{"workers = 80\n", "workers = 2", "workers = 8", "old_string was not found"},
+		{"workers = 8.5\n", "workers = 2", "workers = 8", "old_string was not found"},
+		{"max_workers = 8\n", "workers = 2", "workers = 8", "old_string was not found"},
+		{"  # workers = 8 is the default\nworkers=2\n", "workers = 2", "workers = 8", "other spaces"},
+		{"#PermitRootLogin no\n", "PermitRootLogin yes", "PermitRootLogin no", "old_string was not found"},
+		{"workers = 800\n", "workers = 8", "workers = 80", "whether the edit was made is unknown"},
+		{"debug=1\n", "debug = 1\n", "", "other spaces"},
+		{"a = 1\n", "debug = 1\n", "", `unchanged: does not have "debug = 1\n", so nothing was deleted`},
+		{"# workers = 8\r\n  workers = 8;\r\n", "workers = 2", "workers = 8", "unchanged: count as made"},
+		{"#debug = 1\n", "debug = 1", "#debug = 1", "unchanged: count as made"},
+	} {
+		f.write(t, 1, "app.conf", c.content)
+		edits := []mcptest.Args{{"old_string": c.old, "new_string": c.replacement}}
+		result := f.client.Call(t, "ssh_apply", rolloutArgs(mcptest.Args{"files": []mcptest.Args{{"path": "app.conf", "edits": edits}}}))
+		if note, made := strings.CutPrefix(c.want, "unchanged: "); made {
+			result.OK(t, "web-1: unchanged", note)
+		} else {
+			result.Failed(t, "not_run", c.want)
+		}
+		if now := fixtures.ReadFile(t, f.path(1, "app.conf")); now != c.content {
+			t.Errorf("%q became %q", c.content, now)
+		}
+	}
+}
+
+func TestRolloutSaysWhatRollbackAllDoesNotCover(t *testing.T) {
+	t.Parallel()
+	f, gate := newFarm(t, 1, nil), fixtures.NewGate(t)
+	args := rolloutArgs(mcptest.Args{"activate": gate.Command(), "timeout": 5000, "rollback_all": true})
+	result := f.client.Call(t, "ssh_apply", args).OK(t, "web-1: running", "covers no host that is still running")
+	gate.Await(t)
+	gate.Open()
+	f.client.Call(t, "ssh_apply", mcptest.Args{"id": fleetChangeID(t, result)}).OK(t, "web-1: applied")
 }
 
 func TestRolloutSaysWhereItsUndoFailed(t *testing.T) {
@@ -100,7 +142,7 @@ func TestRolloutSaysWhereItsUndoFailed(t *testing.T) {
 	f.onAll(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": "dead,web-1"}), "dead not_run; web-1 not_run").Failed(t, "stopped at dead")
 	f.hasConfs(t, "ooo")
 	f.onAll(t, "ssh_apply", rolloutArgs(mcptest.Args{"hosts": "dead,web-*", "max_failures": 2, "rollback_all": true}),
-		"dead not_run; web-1 applied; web-2 applied; web-3 applied").Failed(t, "1 of 4 hosts failed")
+		"dead not_run; web-1 applied; web-2 applied; web-3 applied").Failed(t, "1 of 4 hosts failed", "rollback_all undid nothing")
 }
 
 func TestRolloutCountsHostsAndStartsNoneAfterACancel(t *testing.T) {

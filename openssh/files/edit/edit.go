@@ -49,21 +49,6 @@ func Apply(content, old, replacement string, all bool, limit int) (string, error
 	return result.String() + content[done:], nil
 }
 
-// IsMade reports whether content has the replacement, unless that is empty, and has old nowhere but inside it.
-func IsMade(content, old, replacement string) bool {
-	if replacement == "" {
-		return wideEncoding(content) == "" && len(find(content, old, false)) == 0
-	}
-	made := find(content, replacement, true)
-	for _, match := range find(content, old, true) {
-		at := sort.Search(len(made), func(i int) bool { return made[i].end >= match.end })
-		if at == len(made) || made[at].start > match.start {
-			return false
-		}
-	}
-	return len(made) > 0
-}
-
 // wideEncoding names the encoding of text whose characters take two or four bytes, where an edit would shift
 // all that follows it. With no byte order mark, such text shows by a NUL beside most of its characters.
 func wideEncoding(content string) string {
@@ -148,7 +133,7 @@ func ambiguous(content string, matches []span) error {
 
 func notFound(content, old string) error {
 	text := "old_string was not found."
-	switch squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }; {
+	switch {
 	case content == "":
 		return errors.New(text + " The file is empty")
 	case !utf8.ValidString(content) && !isASCII(old):
@@ -158,6 +143,8 @@ func notFound(content, old string) error {
 	}
 	return errors.New(text + nearestLines(content, old))
 }
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })

@@ -178,10 +178,8 @@ func (w *wantedFile) goal(c *call.Call, now files.Found) (undo.Goal, error) {
 		return g, fmt.Errorf("it is over the limit of %d MiB for edits", files.MaxWhole>>20)
 	case len(w.Edits) > 0 && now.Data == nil:
 		return g, errors.New("it cannot be read; sudo: true works as root")
-	case len(w.Edits) > 0 && c.Fleet != nil && w.edits().areMade(string(now.Data)):
-		c.Note(files.Shown(w.Path) + " has each new_string and no other old_string, so its edits count as made.")
 	case len(w.Edits) > 0:
-		edited, err := w.edits().apply(c, string(now.Data))
+		edited, err := w.edited(c, string(now.Data))
 		if err != nil {
 			return g, err
 		}
@@ -202,6 +200,13 @@ func (w *wantedFile) goal(c *call.Call, now files.Found) (undo.Goal, error) {
 		g.Owner, g.Want.Owner = w.Owner, ""
 	}
 	return g, nil
+}
+
+func (w *wantedFile) edited(c *call.Call, content string) (string, error) {
+	if c.Fleet != nil {
+		return w.edits().applyUnlessMade(c, w.Path, content)
+	}
+	return w.edits().apply(c, content)
 }
 
 // hasOwner takes user or user:group, each by name or by number.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -94,11 +93,21 @@ func (e edits) apply(c *call.Call, before string) (after string, err error) {
 	return after, nil
 }
 
-// areMade reports whether content is as the edits would leave it, so that the repeat of a rollout can pass it by.
-func (e edits) areMade(content string) bool {
-	return !slices.ContainsFunc(e.replacements, func(r replacement) bool {
-		return !edit.IsMade(content, r.OldString, *r.NewString)
-	})
+// applyUnlessMade passes by a file that is as the edits would leave it, so that a rollout can be repeated.
+func (e edits) applyUnlessMade(c *call.Call, path, content string) (string, error) {
+	note := files.Shown(path) + " has each new_string and no other old_string, so its edits count as made."
+	for _, r := range e.replacements {
+		if made, err := edit.IsMade(content, r.OldString, *r.NewString); err != nil {
+			return "", err
+		} else if !made {
+			return e.apply(c, content)
+		}
+		if *r.NewString == "" {
+			note = fmt.Sprintf("%s does not have %.60q, so nothing was deleted.", files.Shown(path), r.OldString)
+		}
+	}
+	c.Note(note)
+	return content, nil
 }
 
 func checkValidate(command string) error {

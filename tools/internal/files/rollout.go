@@ -27,8 +27,15 @@ type rollout struct {
 // rollOut is ssh_apply with hosts.
 func rollOut(ctx context.Context, c *call.Call, in *applyInput) (call.Output, error) {
 	switch {
-	case in.DryRun || in.ID != "":
+	case in.DryRun:
 		return fanout.Each(apply)(ctx, c, in)
+	case in.ID != "":
+		// To wait for a change makes no new one.
+		c.Changed(in.ID)
+		return fanout.Each(func(ctx context.Context, host *call.Call, in *applyInput) (*changeResult, error) {
+			defer host.Changed("")
+			return apply(ctx, host, in)
+		})(ctx, c, in)
 	case in.RollbackAll && c.Settings().NoUndo:
 		return nil, errors.New("no host was contacted: rollback_all needs the copies that SSH_MCP_UNDO=off does not keep")
 	}
@@ -42,12 +49,21 @@ func rollOut(ctx context.Context, c *call.Call, in *applyInput) (call.Output, er
 	if err := r.advance(ctx); err != nil {
 		return nil, err
 	}
-	if in.RollbackAll && r.tour.Failed >= pace.MaxFailures {
+	if r.takesBack() {
 		if err := r.takeBack(ctx); err != nil {
 			return nil, err
 		}
 	}
+	if in.RollbackAll && len(r.hostsThatAre(files.Running)) > 0 {
+		c.Note("rollback_all ends with this call, and covers no host that is still running. ssh_undo takes change_id back.")
+	} else if in.RollbackAll && r.tour.Failed > 0 && !r.takesBack() {
+		c.Note("rollback_all undid nothing, since fewer than max_failures hosts failed.")
+	}
 	return r.result(ctx)
+}
+
+func (r *rollout) takesBack() bool {
+	return r.in.RollbackAll && r.tour.Failed >= r.tour.Pace.MaxFailures
 }
 
 // hostsThatAre returns the places in the fleet of the hosts with an outcome.
@@ -149,7 +165,7 @@ func (r *rollout) result(ctx context.Context) (call.Output, error) {
 		return tally.Answers(nil)
 	case ctx.Err() != nil:
 		return tally.Answers(fmt.Errorf("the rollout stopped: %w", context.Cause(ctx)))
-	case slices.Contains(changed, true) && len(r.hostsThatAre("")) > 0:
+	case slices.Contains(changed, true) && len(r.hostsThatAre("")) > 0 && !r.takesBack():
 		c.Note("The same call goes on where this one stopped.")
 	}
 	return tally.Answers(fmt.Errorf("the rollout stopped at %.200s", fanout.Names(stoppers)))

@@ -96,6 +96,7 @@ func TestFleetToolsThatRead(t *testing.T) {
 	f.onAll(t, "ssh_stat", mcptest.Args{"path": "app.conf", "checksum": true}, oddThird).OK(t, "web-3: file 644 ", "34 bytes, sha256 ")
 	f.onAll(t, "ssh_read_file", mcptest.Args{"path": "app.conf", "hosts": "dead,web-1,web-2"}, "dead not_run; web-1,web-2 ok").
 		Failed(t, "1 of 3 hosts failed", "dead: not_run: ", "refused")
+	f.client.Call(t, "ssh_read_file", mcptest.Args{"hosts": "web-*", "path": "app.conf", "limit": 1}).OK(t, "grouped by the part shown")
 	shared := fixtures.Dir(t)
 	fixtures.WriteFile(t, shared+"/a.log", "one\nfailed twice\n", 0o644)
 	for tool, args := range map[string]mcptest.Args{
@@ -129,6 +130,9 @@ func TestFleetFollowsLogsWithOneCursor(t *testing.T) {
 	f.onAll(t, "ssh_tail", mcptest.Args{"path": "app.log", "cursor": cursorOf(second)}, "web-1,web-2,web-3 ok").OK(t, "(nothing new)")
 	f.onAll(t, "ssh_wait", mcptest.Args{"path": "app.log", "pattern": "panic", "cursor": cursorOf(first), "timeout": 100},
 		"web-2 ok; web-1,web-3 failed").Failed(t, "web-2: Met: panic")
+	alone := f.onAll(t, "ssh_tail", mcptest.Args{"hosts": "web-1", "path": "app.log"}, "web-1 ok")
+	f.client.Call(t, "ssh_tail", mcptest.Args{"hosts": "web-*", "path": "app.log", "cursor": cursorOf(alone)}).
+		OK(t, "The cursor has no place for web-2, web-3")
 	f.client.Call(t, "ssh_tail", mcptest.Args{"hosts": "web-*", "path": "app.log", "cursor": "hosts-out-gone"}).Failed(t, "Call without it")
 }
 

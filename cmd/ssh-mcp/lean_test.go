@@ -254,3 +254,32 @@ func TestLeanCopyGivesExitCodesOnlyAfterAFailure(t *testing.T) {
 	filesSame(t, "the result", r.copy(t, copyCommands("echo abc", "wc -c")).OK(t).Text, "Piped 4 bytes, verified\n[to_command]\n4")
 	r.copy(t, copyCommands("echo abc", "cat >/dev/null; echo no >&2; exit 3")).Failed(t, "[from_command]\n[exit code: 0]", "no\n[exit code: 3]")
 }
+
+func TestLeanFleetSharesTheEntryAndTheIDOfEqualLongOutput(t *testing.T) {
+	t.Parallel()
+	f := newFarm(t, 3, nil, leanOn)
+	for _, args := range []mcptest.Args{
+		{"command": "seq 200", "detach": true, "wait": 30000}, {"commands": []string{"true", "seq 20000"}},
+	} {
+		args["hosts"] = "web-*"
+		f.client.Call(t, "ssh_exec", args).OK(t, "== web-1 to web-3 ==")
+	}
+	text := f.client.Call(t, "ssh_exec", mcptest.Args{
+		"hosts": "web-*", "commands": []string{"true", `seq 99 | sed "s/^/INFO: stored item /; s/70$/70$((N / 3))/"`},
+	}).OK(t, "== web-3 ==", "== web-1, web-2 ==").Text
+	_, outlier, _ := strings.Cut(text, "== web-3 ==")
+	outlier, _, _ = strings.Cut(outlier, "== web-1")
+	id := regexp.MustCompile(`(?s).*(out-\w+)`).FindStringSubmatch(outlier)
+	if id == nil {
+		t.Fatalf("no output_id in\n%s", outlier)
+	}
+	f.client.Call(t, "ssh_output", mcptest.Args{"id": id[1], "grep": "item 70"}).OK(t, "item 701")
+}
+
+func TestLeanLongWaitOpensWithItsVerdict(t *testing.T) {
+	t.Parallel()
+	text := newLeanRig(t).client.Call(t, "ssh_wait", mcptest.Args{"host": "web-1", "command": "seq 300; false", "timeout": 300}).Text
+	if !strings.HasPrefix(text, "[outcome: NOT met]") {
+		t.Errorf("it opens with %.80q", text)
+	}
+}

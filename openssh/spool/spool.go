@@ -79,6 +79,13 @@ func (o *Output) Keep() string {
 	return id
 }
 
+// IsKept reports whether [Output.Keep] has been called.
+func (o *Output) IsKept() bool {
+	o.spool.mu.Lock()
+	defer o.spool.mu.Unlock()
+	return o.id != ""
+}
+
 // Discard frees an output that was not kept. One that was stays readable, but can no longer be clipped.
 func (o *Output) Discard() {
 	s := o.spool

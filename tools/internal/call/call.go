@@ -8,6 +8,7 @@ package call
 import (
 	"cmp"
 	"crypto/sha256"
+	"io"
 	"slices"
 	"sync"
 
@@ -31,6 +32,8 @@ type Call struct {
 	runner *Runner
 	// kept has the output id of each text, by its digest. The calls of a fleet's hosts share it.
 	kept *sync.Map
+	// digests spares [Call.KeepOutput] a second reading of an output.
+	digests sync.Map
 	// whole is set in the call of one end, whose notes, change and progress are the whole call's.
 	whole *Call
 	// toModel is set if the result goes to an MCP client, and not to the command line.
@@ -125,8 +128,34 @@ func (c *Call) GiveCursor(cursor string) {
 // Keep stores text for ssh_output, and returns its id. Hosts of a fleet that keep the same text get the same id, so that
 // their results stay equal.
 func (c *Call) Keep(text string) string {
-	keep, _ := c.kept.LoadOrStore(sha256.Sum256([]byte(text)), sync.OnceValue(func() string { return c.runner.spool.Keep(text) }))
-	id, _ := keep.(func() string)
+	return c.keepOnce(sha256.Sum256([]byte(text)), func() string { return c.runner.spool.Keep(text) })
+}
+
+// KeepOutput is [Call.Keep] for the output of a command.
+func (c *Call) KeepOutput(output *spool.Output) string {
+	// An output that was kept before may still be growing, and one with a loss is not known whole.
+	if c.Permit == nil || c.Fleet == nil || output.IsKept() || output.Stdout.Loss()+output.Stderr.Loss() != "" {
+		return output.Keep()
+	}
+	digest, known := c.digests.Load(output)
+	if !known {
+		var sums [2][sha256.Size]byte
+		for i, stream := range []*spool.Stream{output.Stdout, output.Stderr} {
+			hash := sha256.New()
+			if _, err := io.Copy(hash, stream.Reader()); err != nil {
+				return output.Keep()
+			}
+			hash.Sum(sums[i][:0])
+		}
+		digest = sums
+		c.digests.Store(output, digest)
+	}
+	return c.keepOnce(digest, output.Keep)
+}
+
+func (c *Call) keepOnce(digest any, keep func() string) string {
+	first, _ := c.kept.LoadOrStore(digest, sync.OnceValue(keep))
+	id, _ := first.(func() string)
 	return id()
 }
 

@@ -113,7 +113,7 @@ func (p *Page) Streams(output *spool.Output) {
 		excerpt := p.call.Excerpt(stream, p.call.runner.settings.MaxOutput)
 		p.parts = append(p.parts, part{Excerpt: excerpt, output: output, stream: name})
 		if loss := stream.Loss(); loss != "" {
-			p.call.Note(fmt.Sprintf("Of %s in %s, %s.", name, output.Keep(), loss))
+			p.call.Note(fmt.Sprintf("Of %s in %s, %s.", name, p.call.KeepOutput(output), loss))
 		}
 	}
 	add("stdout", "", output.Stdout)
@@ -122,6 +122,9 @@ func (p *Page) Streams(output *spool.Output) {
 
 // Status sets the outcome of the whole page, as "outcome: applied".
 func (p *Page) Status(status string) { p.status, p.quiet = status, false }
+
+// Opening is [Page.Status] for an outcome that the text itself tells, so that only a long result repeats it.
+func (p *Page) Opening(status string) { p.status, p.quiet = status, true }
 
 // Ending is [Page.Status] for a command. exitCode is used only if it has exited.
 func (p *Page) Ending(outcome run.Outcome, exitCode *int, signal string) {
@@ -145,7 +148,7 @@ func (p *Page) id() string {
 	if p.wholeAt != "" {
 		return p.wholeAt
 	} else if len(p.outputs) == 1 {
-		return p.outputs[0].Keep()
+		return p.call.KeepOutput(p.outputs[0])
 	}
 	var whole strings.Builder
 	for _, part := range p.parts {
@@ -161,7 +164,7 @@ func (p *Page) id() string {
 func (p *Page) show(part part, keep int) string {
 	where := "see output_id"
 	if part.output != nil && len(p.outputs) > 1 && (part.Folded || !part.Fits(keep)) {
-		where = "output_id: " + part.output.Keep()
+		where = "output_id: " + p.call.KeepOutput(part.output)
 		if part.Fits(keep) {
 			return EndLine(part.Head) + "[folded; " + where + "]\n"
 		}

@@ -151,7 +151,7 @@ func (r *execResult) show(c *call.Call, entry *commandResult, output *spool.Outp
 		if omitted == 0 {
 			return new(c.ValidText(head))
 		}
-		entry.OutputID = output.Keep()
+		entry.OutputID = c.KeepOutput(output)
 		*entry.ClippedBytes += omitted
 		r.Legend = call.Legend{
 			"commands[].clipped_bytes": c.Mention("bytes left out between the start and the end of the output; ssh_output reads them by output_id"),

@@ -82,8 +82,14 @@ func cursorsOf(c *call.Call, input any) ([]string, error) {
 	if !isOurs || err != nil || json.NewDecoder(kept.Stdout.Reader()).Decode(&byName) != nil {
 		return nil, fmt.Errorf("cursor %.60q is none that this server gave for hosts, or it has been dropped. Call without it", given)
 	}
+	var strangers []string
 	for index, d := range c.Fleet {
-		cursors[index] = byName[d.Name()]
+		if cursors[index] = byName[d.Name()]; cursors[index] == "" {
+			strangers = append(strangers, d.Name())
+		}
+	}
+	if strangers != nil {
+		c.Note(fmt.Sprintf("The cursor has no place for %.200s, so lines there may have been missed.", Names(strangers)))
 	}
 	return cursors, nil
 }

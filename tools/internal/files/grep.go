@@ -116,7 +116,9 @@ func (r *grepResult) add(c *call.Call, file codesearch.File) {
 
 func (r *grepResult) noteGaps(c *call.Call, found *codesearch.Found) {
 	const shownComplaints = 10
-	if found.Limited {
+	if found.Limited && found.Unread == 0 {
+		c.Note("There are more matches. Narrow the search, or raise max_matches.")
+	} else if found.Limited {
 		c.Note(fmt.Sprintf("There are more matches, and up to %d more files have some. Narrow the search, or raise max_matches.", found.Unread))
 	}
 	// Under path rules, neither a complaint nor a count may tell of a denied file.

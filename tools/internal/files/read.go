@@ -155,6 +155,9 @@ func showPage(c *call.Call, in *readFileInput, page files.Page, room int) (text,
 	case len(shown) == len(page.Data):
 		return text, ""
 	}
+	if c.Fleet != nil {
+		c.Note("Hosts are grouped by the part shown; ssh_diff compares whole files.")
+	}
 	size := ""
 	if page.Size > end {
 		size = fmt.Sprintf(" of %d", page.Size)

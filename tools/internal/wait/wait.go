@@ -100,7 +100,10 @@ func (r *result) AsText() string {
 }
 
 // Lean implements [call.Lean].
-func (r *result) Lean(p *call.Page) { p.Printed(r.AsText()) }
+func (r *result) Lean(p *call.Page) {
+	p.Printed(r.AsText())
+	p.Opening("outcome: " + r.verdict())
+}
 
 // Brief leaves out the time, which is another on each host.
 func (r *result) Brief(c *call.Call, _ error) fanout.Brief {

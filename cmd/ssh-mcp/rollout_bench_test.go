@@ -55,7 +55,8 @@ func BenchmarkRolloutBesideAnsible(b *testing.B) {
 	theirs := func() {
 		workers++
 		cmd := exec.Command(fixtures.Program(b, "ansible-playbook"), "-i", "hosts", "-e", fmt.Sprint("workers=", workers), "play.yml")
-		cmd.Dir, cmd.Env = dir, append(config.Command("ssh").Env, "HOME="+dir, "LC_ALL=C.UTF-8", "ANSIBLE_CONFIG="+dir+"/ansible.cfg")
+		cmd.Dir, cmd.Env = dir, config.Command("ssh").Env
+		cmd.Env = append(cmd.Env, "HOME="+dir, "LC_ALL=C.UTF-8", "ANSIBLE_CONFIG="+dir+"/ansible.cfg")
 		if printed := fixtures.Output(b, cmd); strings.Count(printed, "changed=3") != hosts {
 			b.Fatalf("Ansible printed %s", printed)
 		}

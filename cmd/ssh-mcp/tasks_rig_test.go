@@ -130,7 +130,8 @@ func (k task) withShell(t testing.TB) (b bill) {
 	fixtures.WriteFile(t, bin+"/ssh", "#!/bin/sh\nexec "+strings.Join(ssh.Args, " ")+` "$@"`, 0o755)
 	for _, command := range k.plain {
 		cmd := exec.Command(fixtures.Program(t, "bash"), "-c", command)
-		cmd.Env = append(config.Command("ssh").Env, "PATH="+bin+":"+fixtures.Path())
+		cmd.Env = config.Command("ssh").Env
+		cmd.Env = append(cmd.Env, "PATH="+bin+":"+fixtures.Path())
 		ran := fixtures.Run(t, cmd)
 		shown := ran.Stdout + ran.Stderr
 		if ran.ExitCode != 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -101,13 +102,14 @@ func TestRecipesReachTheirAnswers(t *testing.T) {
 
 // BenchmarkTasks prints a table of what each task costs a model on either side.
 func BenchmarkTasks(b *testing.B) {
-	table := "| Task | Calls | Sent | Shown | With ssh: calls | Sent | Shown | Ratio of bytes | Target |\n|---|--:|--:|--:|--:|--:|--:|--:|---|\n"
+	var table strings.Builder
+	table.WriteString("| Task | Calls | Sent | Shown | With ssh: calls | Sent | Shown | Ratio of bytes | Target |\n|---|--:|--:|--:|--:|--:|--:|--:|---|\n")
 	row := func(title string, ours, theirs bill, most float64) {
 		ratio, target := float64(ours.sent+ours.shown)/float64(theirs.sent+theirs.shown), fmt.Sprint(most)
 		if ratio > most || ours.calls > theirs.calls {
 			target += ", **missed**"
 		}
-		table += fmt.Sprintf("| %s | %d | %d | %d | %d | %d | %d | %.2f | %s |\n",
+		fmt.Fprintf(&table, "| %s | %d | %d | %d | %d | %d | %d | %.2f | %s |\n",
 			title, ours.calls, ours.sent, ours.shown, theirs.calls, theirs.sent, theirs.shown, ratio, target)
 	}
 	var allOurs, allTheirs bill
@@ -119,12 +121,12 @@ func BenchmarkTasks(b *testing.B) {
 		b.Run(k.name+"/server", func(b *testing.B) { ours = k.withServer(b) })
 		b.Run(k.name+"/shell", func(b *testing.B) { theirs = k.withShell(b) })
 		if ours.calls == 0 || theirs.calls == 0 {
-			table += "| " + k.title + " | not measured | | | | | | | |\n"
+			table.WriteString("| " + k.title + " | not measured | | | | | | | |\n")
 			continue
 		}
 		row(k.title, ours, theirs, 1.25)
 		allOurs, allTheirs = allOurs.plus(ours), allTheirs.plus(theirs)
 	}
 	row("Sum", allOurs, allTheirs, 0.5)
-	fmt.Print("\n" + table)
+	fmt.Print("\n" + table.String())
 }

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -73,11 +74,17 @@ func BenchmarkFleet(b *testing.B) {
 func BenchmarkFleetSize(b *testing.B) {
 	for _, hosts := range []int{100, 1000} {
 		b.Run(fmt.Sprint(hosts), func(b *testing.B) {
-			config := newFleet(b, hosts).Config
+			// Each ssh reads all of the config, so both fleets are taken from one of the same size.
+			config, names := newFleet(b, 1000).Config, make([]string, hosts)
+			for i := range names {
+				names[i] = fmt.Sprint("web-", i+1)
+			}
+			// A config that has just been written is read again for each host.
+			fixtures.Must(b, os.Chtimes(config.Path, transferLongAgo, transferLongAgo))
 			for b.Loop() {
 				client := mcptest.Start(b, mcptest.Options{Config: config, Env: []string{"SSH_MCP_MAX_POOL_SIZE=100", "SSH_MCP_CONTROL_PERSIST=0"}})
 				began := time.Now()
-				client.Call(b, "ssh_exec", mcptest.Args{"hosts": "web-*", "command": "echo ok", "timeout": 120000}).OK(b, fmt.Sprintf("%d of %[1]d hosts succeeded", hosts))
+				client.Call(b, "ssh_exec", mcptest.Args{"hosts": names, "command": "echo ok", "timeout": 120000}).OK(b, fmt.Sprintf("%d of %[1]d hosts succeeded", hosts))
 				b.ReportMetric(float64(time.Since(began).Milliseconds()), "ours-ms")
 				b.ReportMetric(float64(client.PeakRSS())/1e6, "peak-MB")
 				client.Close(b)

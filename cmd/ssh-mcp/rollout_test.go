@@ -117,6 +117,8 @@ func TestRolloutTakesNoLookalikeForItsEdit(t *testing.T) {
 func TestRolloutSaysWhatRollbackAllDoesNotCover(t *testing.T) {
 	t.Parallel()
 	f, gate := newFarm(t, 1, nil), fixtures.NewGate(t)
+	// The login must not use up the short timeout.
+	f.client.Exec(t, "true", mcptest.Args{"host": "web-1"}).OK(t)
 	args := rolloutArgs(mcptest.Args{"activate": gate.Command(), "timeout": 5000, "rollback_all": true})
 	result := f.client.Call(t, "ssh_apply", args).OK(t, "web-1: running", "covers no host that is still running")
 	gate.Await(t)

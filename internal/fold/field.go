@@ -10,7 +10,7 @@ type field struct {
 	values []value
 	// others counts the values that are no HTTP status. Above maxValues the field is a figure or an id.
 	others int
-	// hasState is set once a value was no figure.
+	// hasState says that the field has had a whole number, an address or a name, and not only amounts.
 	hasState bool
 }
 
@@ -50,7 +50,8 @@ func (r *runs) forget(f *field) {
 	f.values = nil
 }
 
-// variesFreely reports whether f has only figures, not all of them statuses, and none in three of four messages.
+// variesFreely reports whether f holds amounts that change from line to line, so that none is worth showing. That is not
+// so if one value is in three of four messages, or if all are HTTP statuses.
 func (f *field) variesFreely() bool {
 	most, all := 0, 0
 	for _, v := range f.values {

@@ -10,7 +10,7 @@ import (
 // shape is a message without its times, ids and figures. Messages of one shape are of one kind.
 type shape struct {
 	key []byte
-	// values has what each mask in key stands for, as a place in valueText. It is empty for a time or a duration.
+	// values has two places in valueText for each mask in key: see addValue. They are empty for a time or a duration.
 	values    []span
 	valueText []byte
 	// seconds is the longest duration that the message tells of.
@@ -19,7 +19,7 @@ type shape struct {
 
 type span struct {
 	from, to int
-	// isFigure is set for what varies freely in most logs, such as an amount. It matters only where it hardly ever does.
+	// isFigure marks an amount, such as 41% or 1.5. A line is shown for its amount only if most lines share another.
 	isFigure bool
 }
 
@@ -121,14 +121,16 @@ func (s *shape) addName(name []byte) {
 
 func (s *shape) addNumber(c *scan, from, to int) int {
 	number, rest := c.line[from:to], bytes.TrimPrefix(c.line[to:], []byte(" "))
-	scale, n := durationUnit(rest)
-	if n > 0 {
+	if scale, n := durationUnit(rest); n > 0 {
 		if value, err := strconv.ParseFloat(string(number), 64); err == nil {
 			s.seconds = max(s.seconds, value*scale)
 		}
-		number, to = nil, len(c.line)-len(rest)+n
-	} else if clockIn(number) >= 0 {
-		number = nil
+		s.addMask(nil)
+		return len(c.line) - len(rest) + n
+	}
+	if clockIn(number) >= 0 {
+		s.addMask(nil)
+		return to
 	}
 	// Whole numbers, addresses and versions may be states. Fractions and amounts with a unit are figures.
 	first := digitsAt(number, 0)
@@ -188,7 +190,8 @@ func namesCode(word []byte) bool {
 
 // isErrorCode accepts the number of ORA-00600, and a token such as TS2304.
 func (c *scan) isErrorCode(from, to int) bool {
-	capitals, digits := c.line[from:from+lettersAt(c.line, from)], c.line[from+lettersAt(c.line, from):to]
+	split := from + lettersAt(c.line, from)
+	capitals, digits := c.line[from:split], c.line[split:to]
 	if len(capitals) == 0 && len(digits) == 5 && len(c.word) == 3 && hasSuffix(c.line[:from], "-") {
 		capitals = c.line[from-4 : from-1]
 	}

@@ -23,6 +23,7 @@ func IsMade(content, old, replacement string) (bool, error) {
 			return false, nil
 		}
 	}
+	// line is where the text of a match's line starts, after its indent. It is found once for each line.
 	line, lineEnd := 0, -1
 	for _, match := range made {
 		if lineEnd < match.start {
@@ -47,7 +48,7 @@ func isComment(line string) bool {
 		strings.HasPrefix(line, "-- ") || strings.HasPrefix(line, "<!--")
 }
 
-// splitsWord reports whether offset is inside a word, or inside such as 1.25 or web-1.
+// splitsWord reports whether offset is inside a word. "1.25" and "web-1" each count as one word.
 func splitsWord(content string, offset int) bool {
 	isWord := func(i int) bool {
 		if i < 0 || i >= len(content) {

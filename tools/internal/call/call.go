@@ -8,10 +8,10 @@ package call
 import (
 	"cmp"
 	"crypto/sha256"
-	"io"
 	"slices"
 	"sync"
 
+	"ssh-mcp/openssh/files"
 	"ssh-mcp/openssh/spool"
 	"ssh-mcp/tools/internal/args"
 	"ssh-mcp/tools/internal/enforce"
@@ -30,7 +30,7 @@ type Call struct {
 	NewChangeID string
 
 	runner *Runner
-	// kept has the output id of each text, by its digest. The calls of a fleet's hosts share it.
+	// kept has the id of each text or output, by its digest. The calls of a fleet's hosts share it.
 	kept *sync.Map
 	// digests spares [Call.KeepOutput] a second reading of an output.
 	digests sync.Map
@@ -133,26 +133,25 @@ func (c *Call) Keep(text string) string {
 
 // KeepOutput is [Call.Keep] for the output of a command.
 func (c *Call) KeepOutput(output *spool.Output) string {
-	// An output that was kept before may still be growing, and one with a loss is not known whole.
+	// Outputs share an id only if they are proved equal. One that is kept already may still grow, and one with a loss
+	// cannot be compared.
 	if c.Permit == nil || c.Fleet == nil || output.IsKept() || output.Stdout.Loss()+output.Stderr.Loss() != "" {
 		return output.Keep()
 	}
 	digest, known := c.digests.Load(output)
 	if !known {
-		var sums [2][sha256.Size]byte
-		for i, stream := range []*spool.Stream{output.Stdout, output.Stderr} {
-			hash := sha256.New()
-			if _, err := io.Copy(hash, stream.Reader()); err != nil {
-				return output.Keep()
-			}
-			hash.Sum(sums[i][:0])
+		stdout, outErr := files.SumFrom(output.Stdout.Reader())
+		stderr, errErr := files.SumFrom(output.Stderr.Reader())
+		if outErr != nil || errErr != nil {
+			return output.Keep()
 		}
-		digest = sums
+		digest = stdout + stderr
 		c.digests.Store(output, digest)
 	}
 	return c.keepOnce(digest, output.Keep)
 }
 
+// keepOnce calls keep for the first host with this digest, and gives the others the same id.
 func (c *Call) keepOnce(digest any, keep func() string) string {
 	first, _ := c.kept.LoadOrStore(digest, sync.OnceValue(keep))
 	id, _ := first.(func() string)

@@ -113,7 +113,7 @@ func (p *Page) Streams(output *spool.Output) {
 		excerpt := p.call.Excerpt(stream, p.call.runner.settings.MaxOutput)
 		p.parts = append(p.parts, part{Excerpt: excerpt, output: output, stream: name})
 		if loss := stream.Loss(); loss != "" {
-			p.call.Note(fmt.Sprintf("Of %s in %s, %s.", name, p.call.KeepOutput(output), loss))
+			p.call.Note(fmt.Sprintf("Of %s in %s, %s.", name, output.Keep(), loss))
 		}
 	}
 	add("stdout", "", output.Stdout)

@@ -1,9 +1,10 @@
 # Stops a command: TERM, and KILL three seconds later. $1 is the marker's nonce, $2 the frame's pid
 # and $3 the login shell's, which sshd makes the leader of a process group. If $4 is KILL, there is no TERM.
+# If $5 is set, KILL goes to the whole group at once, and so to a frame that is in it.
 #
 # The command is that group and the frame's descendants, since timeout, sudo and job control move
 # children to other groups, and some servers make no group. The frame and its ancestors are spared.
-nonce=$1 frame=$2 group=$3 first=${4:-TERM}
+nonce=$1 frame=$2 group=$3 first=${4:-TERM} at_once=${5-}
 trap '' TERM PIPE HUP
 mark() { printf '\036%s:%s;' "$nonce" "$1"; }
 mark stopping
@@ -94,6 +95,7 @@ for pause in 0.01 0.04 0.15 0.3 0.5 1 1; do
 	snapshot && find_members
 	[ "$alive" ] || { mark stopped:TERM; exit; }
 done
+[ -z "$at_once" ] || kill -KILL "-$group"
 for pause in 0.01 0.04 0.15 0.3; do
 	for process in $alive; do kill -KILL "$process"; done
 	sleep "$pause"

@@ -22,12 +22,12 @@ func (r copyRig) awaitRestore(t *testing.T) {
 	fixtures.Eventually(t, "the restore to start", func() bool { return fixtures.Exists(r.b.Account.Path("started")) })
 }
 
-// wantNoCommit waits until nothing is left of copyRestore.
+// wantNoCommit waits until no process is left that could leave "committed".
 func (r copyRig) wantNoCommit(t *testing.T) {
 	t.Helper()
 	fixtures.Eventually(t, "the restore to end", func() bool {
 		return !slices.ContainsFunc(fixtures.WorkingIn(r.b.Account.Home), func(p fixtures.Process) bool {
-			return strings.Contains(p.Command, "touch committed")
+			return strings.Contains(p.Command, "committed")
 		})
 	})
 	filesSame(t, "that the restore saw the end of its input", fixtures.Exists(r.b.Account.Path("committed")), false)

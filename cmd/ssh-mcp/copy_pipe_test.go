@@ -113,27 +113,23 @@ func TestCopyNeverEndsAnInputThatIsNotWhole(t *testing.T) {
 
 func TestCopyHoldsTheInputOfACommandThatIgnoresTERM(t *testing.T) {
 	t.Parallel()
-	r, gate := newCopyRig(t, fixtures.HostOptions{}, fixtures.HostOptions{}), fixtures.NewGate(t)
-	call := r.Go("ssh_copy", copyArgs(copyCommands("echo half; "+gate.Command()+"; exit 1", "trap '' TERM; "+copyRestore)))
-	gate.Await(t)
-	r.awaitRestore(t)
-	gate.Open()
-	call.Wait(t).Failed(t, "to_command was stopped with SIGKILL")
-	r.wantNoCommit(t)
-}
-
-func TestCopyKillsAllOfAPipelineAtOnce(t *testing.T) {
-	t.Parallel()
-	r, gate := newCopyRig(t, fixtures.HostOptions{}, fixtures.HostOptions{}), fixtures.NewGate(t)
-	// Killed one by one, cat would go 200 processes before its reader, which starts no program and so commits at once.
-	consumer := `trap '' TERM; cat | { for i in $(seq 200); do sleep 60 </dev/null & done; ` +
-		`(read -r line; : >started; read -r line; : >committed); :; }`
-	call := r.Go("ssh_copy", copyArgs(copyCommands("echo half; "+gate.Command()+"; exit 1", consumer)))
-	gate.Await(t)
-	r.awaitRestore(t)
-	gate.Open()
-	call.Wait(t).Failed(t, "to_command was stopped with SIGKILL")
-	r.wantNoCommit(t)
+	for name, consumer := range map[string]string{
+		"a short pipeline": copyRestore,
+		// This one may commit unless all of it is killed at once. The sleeps put 200 kills between cat's and its reader's.
+		"a pipeline of many processes": `cat | { for i in $(seq 200); do sleep 60 </dev/null & done; ` +
+			`(read -r line; : >started; read -r line; : >committed); :; }`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, gate := newCopyRig(t, fixtures.HostOptions{}, fixtures.HostOptions{}), fixtures.NewGate(t)
+			call := r.Go("ssh_copy", copyArgs(copyCommands("echo half; "+gate.Command()+"; exit 1", "trap '' TERM; "+consumer)))
+			gate.Await(t)
+			r.awaitRestore(t)
+			gate.Open()
+			call.Wait(t).Failed(t, "to_command was stopped with SIGKILL")
+			r.wantNoCommit(t)
+		})
+	}
 }
 
 func TestCopyIsInterrupted(t *testing.T) {

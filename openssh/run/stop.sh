@@ -1,6 +1,6 @@
 # Stops a command: TERM, and KILL three seconds later. $1 is the marker's nonce, $2 the frame's pid
 # and $3 the login shell's, which sshd makes the leader of a process group. If $4 is KILL, there is no TERM.
-# If $5 is set, KILL goes to the whole group at once, and so to a frame that is in it.
+# If $5 is set, KILL goes to the whole group at once. That kills the frame too, if it is in the group.
 #
 # The command is that group and the frame's descendants, since timeout, sudo and job control move
 # children to other groups, and some servers make no group. The frame and its ancestors are spared.

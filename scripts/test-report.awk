@@ -7,7 +7,8 @@
 	sub(/\/.*/, "", top)
 	parent = name
 	if (sub(/\/[^\/]*$/, "", parent)) has_cases[parent] = 1
-	ended[name] = $2
+	# Under -count a test ends many times, and a later pass must not hide a failure.
+	if (ended[name] != "FAIL:") ended[name] = $2
 	top_of[name] = top
 	if ($2 == "SKIP:") reason[name] = reason_in(logged[name])
 	if ($2 == "FAIL:" || ($2 == "SKIP:" && skips_fail)) {
